@@ -1,0 +1,26 @@
+//! A file for each command, with its arguments and a `run` method.
+
+use anyhow::Result;
+
+use crate::context::{Context, Exit};
+
+macro_rules! commands {
+    ($($module:ident::$name:ident,)*) => {
+        /// The help of each command is the doc comment on its arguments.
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($name($module::$name),)*
+        }
+
+        impl Command {
+            pub fn run(self, context: &Context) -> Result<Exit> {
+                match self {
+                    $(Command::$name(command) => command.run(context),)*
+                }
+            }
+        }
+    };
+}
+
+// In the order of `--help`.
+commands! {}

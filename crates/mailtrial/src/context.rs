@@ -1,0 +1,53 @@
+//! What every command shares: the global options, standard output and the exit codes.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::render::{Document, text};
+
+pub struct Context {
+    pub trial: Option<PathBuf>,
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    LimitBroken = 1,
+    CouldNotRun = 2,
+    Incomplete = 3,
+}
+
+impl Context {
+    /// Prints a command's result: `value` with `--json`, and otherwise the document. A reader that
+    /// has gone away does not change the exit code.
+    pub fn print(&self, value: &impl Serialize, document: impl FnOnce() -> Document) -> Result<()> {
+        let output = match self.json {
+            true => serde_json::to_string_pretty(value)? + "\n",
+            false => text::render(&document()),
+        };
+        match io::stdout().write_all(output.as_bytes()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn print_error(&self, error: &anyhow::Error) {
+        let message = format!("{error:#}");
+        let lines: Vec<String> = message.lines().map(text::inert).collect();
+        let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
+        if self.json {
+            let _ = self.print(&serde_json::json!({ "error": message }), Document::default);
+        }
+    }
+}
+
+/// Tells the user something on standard error, where progress goes.
+pub fn note(message: &str) {
+    let _ = io::stderr().write_all(text::paragraph(message).as_bytes());
+}

@@ -1,0 +1,70 @@
+//! A result as people read it, before any format is chosen. Every string in it is plain text.
+
+#[derive(Default)]
+pub struct Document {
+    pub blocks: Vec<Block>,
+}
+
+pub enum Block {
+    Heading(String),
+    Subheading(String),
+    Paragraph(String),
+    List(Vec<String>),
+    /// Lines that must not be wrapped, such as commands to copy.
+    Lines(Vec<String>),
+    Table(Table),
+}
+
+pub struct Table {
+    pub header: Vec<String>,
+    /// How many columns, from the left, hold words. The rest hold figures.
+    pub word_columns: usize,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Document {
+    pub fn heading(&mut self, text: impl Into<String>) -> &mut Self {
+        self.push(Block::Heading(text.into()))
+    }
+
+    pub fn subheading(&mut self, text: impl Into<String>) -> &mut Self {
+        self.push(Block::Subheading(text.into()))
+    }
+
+    pub fn paragraph(&mut self, text: impl Into<String>) -> &mut Self {
+        self.push(Block::Paragraph(text.into()))
+    }
+
+    pub fn list(&mut self, items: impl IntoIterator<Item = String>) -> &mut Self {
+        self.push(Block::List(items.into_iter().collect()))
+    }
+
+    pub fn lines(&mut self, lines: impl IntoIterator<Item = String>) -> &mut Self {
+        self.push(Block::Lines(lines.into_iter().collect()))
+    }
+
+    pub fn table(
+        &mut self,
+        header: &[&str],
+        word_columns: usize,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> &mut Self {
+        let header = header.iter().map(|title| title.to_string()).collect();
+        self.push(Block::Table(Table { header, word_columns, rows: rows.into_iter().collect() }))
+    }
+
+    /// Adds a block, unless it has nothing in it.
+    pub fn push(&mut self, block: Block) -> &mut Self {
+        match &block {
+            Block::List(items) | Block::Lines(items) if items.is_empty() => {}
+            Block::Table(table) if table.rows.is_empty() => {}
+            _ => self.blocks.push(block),
+        }
+        self
+    }
+
+    /// A document of one paragraph.
+    pub fn saying(text: impl Into<String>) -> Self {
+        Document { blocks: vec![Block::Paragraph(text.into())] }
+    }
+}

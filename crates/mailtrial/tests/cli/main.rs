@@ -1,0 +1,3 @@
+//! Tests of the `mailtrial` command as users run it, linked as one binary.
+
+mod sandbox;

@@ -1,0 +1,14 @@
+//! The rules of measurement, with no I/O.
+//!
+//! [`Observation`]s of one message at one product fold into [`Verdicts`]. [`Rows`] holds those for
+//! every message and product, whether they came from tables or from a trial. Counts are derived
+//! from the rows last.
+
+pub mod figures;
+mod observation;
+mod rows;
+mod words;
+
+pub use observation::{Actor, Moment, Observation, Timing, Verdicts, score};
+pub use rows::{Column, Group, Row, Rows, Selection, Source, Truth};
+pub use words::{Label, Observed, Outcome, UnknownWord, Unresolved, Verdict};

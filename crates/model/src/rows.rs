@@ -1,0 +1,101 @@
+//! One compact row per message. Tables and trials both reduce to this, and every count is derived
+//! from it.
+
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Label, Verdicts};
+
+#[derive(Clone, Debug, Default)]
+pub struct Rows {
+    pub messages: Vec<Row>,
+    pub groups: Vec<Group>,
+    pub sources: Vec<Source>,
+    pub products: Vec<Column>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    /// 32 bits of the message's key: splits mail at random, the same way in any order of input.
+    pub lot: u32,
+    /// An index into [`Rows::groups`].
+    pub group: u32,
+    /// Shared by messages that are copies of each other. `None` stands alone.
+    pub campaign: Option<NonZeroU32>,
+}
+
+/// What many messages have in common, held once.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Group {
+    pub truth: Truth,
+    pub category: Option<String>,
+    pub technique: Option<String>,
+    /// An index into [`Rows::sources`].
+    pub source: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Truth {
+    Unlabelled,
+    /// Given both labels, and not counted until that is settled.
+    Conflict,
+    Labelled(Label),
+    /// Someone looked at this message and stated its label.
+    Reviewed(Label),
+}
+
+/// Where a batch of messages came from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    pub name: String,
+    pub selection: Selection,
+}
+
+/// Which filter's verdicts, if any, shaped a source.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Selection {
+    #[default]
+    Sample,
+    /// Attacks that were reported because this product let them through.
+    MissedBy(String),
+    /// The labels are the folders that a filter chose: this product, or one that is not named.
+    LabelledBy(Option<String>),
+}
+
+/// One product's results, in the order of [`Rows::messages`].
+#[derive(Clone, Debug, Default)]
+pub struct Column {
+    pub name: String,
+    pub verdicts: Vec<Verdicts>,
+    /// NaN for a message without a score. Empty where the product gave none at all.
+    pub scores: Vec<f64>,
+    /// Whether the evidence could show what the product did after delivery.
+    pub has_window: bool,
+}
+
+impl Truth {
+    pub fn label(self) -> Option<Label> {
+        match self {
+            Truth::Labelled(label) | Truth::Reviewed(label) => Some(label),
+            Truth::Unlabelled | Truth::Conflict => None,
+        }
+    }
+}
+
+impl Rows {
+    pub fn group(&self, message: usize) -> &Group {
+        &self.groups[self.messages[message].group as usize]
+    }
+
+    pub fn label(&self, message: usize) -> Option<Label> {
+        self.group(message).truth.label()
+    }
+}
+
+impl Column {
+    pub fn score(&self, message: usize) -> Option<f64> {
+        self.scores.get(message).copied().filter(|score| !score.is_nan())
+    }
+}

@@ -1,0 +1,238 @@
+//! The words that every part of mailtrial shares, and their usual spellings.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+/// The truth about a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "&str")]
+pub enum Label {
+    Attack,
+    Legit,
+}
+
+/// Where a message ended up, ordered from nearest the user to furthest away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "&str")]
+pub enum Outcome {
+    Inbox,
+    Junk,
+    Quarantine,
+    AdminQuarantine,
+    Blocked,
+}
+
+/// Why a message that was attempted has no outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Unresolved {
+    Error,
+    Bypassed,
+    Missing,
+}
+
+/// What one observation found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "&str")]
+pub enum Observed {
+    Outcome(Outcome),
+    Unresolved(Unresolved),
+}
+
+/// How a message stands with a product, at delivery or when its window closes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(into = "&str")]
+pub enum Verdict {
+    #[default]
+    NotRun,
+    /// The window is still open.
+    Pending,
+    Outcome(Outcome),
+    Unresolved(Unresolved),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{word:?} is not {expected}")]
+pub struct UnknownWord {
+    pub word: String,
+    pub expected: &'static str,
+}
+
+impl Label {
+    pub const ALL: [Label; 2] = [Label::Attack, Label::Legit];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Label::Attack => "attack",
+            Label::Legit => "legit",
+        }
+    }
+
+    /// Whether the outcome is a miss or a false alarm for mail with this label.
+    pub fn is_error(self, outcome: Outcome) -> bool {
+        outcome.is_flagged() == (self == Label::Legit)
+    }
+
+    /// Whether mail that is unresolved for this reason could hide an error. Good mail that a list
+    /// let past the filter cannot be the filter's false alarm.
+    pub fn could_be_error(self, reason: Unresolved) -> bool {
+        (self, reason) != (Label::Legit, Unresolved::Bypassed)
+    }
+}
+
+impl Outcome {
+    pub const ALL: [Outcome; 5] = [
+        Outcome::Inbox,
+        Outcome::Junk,
+        Outcome::Quarantine,
+        Outcome::AdminQuarantine,
+        Outcome::Blocked,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::Inbox => "inbox",
+            Outcome::Junk => "junk",
+            Outcome::Quarantine => "quarantine",
+            Outcome::AdminQuarantine => "admin-quarantine",
+            Outcome::Blocked => "blocked",
+        }
+    }
+
+    pub fn is_flagged(self) -> bool {
+        self != Outcome::Inbox
+    }
+}
+
+impl Unresolved {
+    pub const ALL: [Unresolved; 3] = [Unresolved::Error, Unresolved::Bypassed, Unresolved::Missing];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Unresolved::Error => "error",
+            Unresolved::Bypassed => "bypassed",
+            Unresolved::Missing => "missing",
+        }
+    }
+}
+
+impl Observed {
+    pub const ERROR: Observed = Observed::Unresolved(Unresolved::Error);
+
+    pub fn name(self) -> &'static str {
+        Verdict::from(self).name()
+    }
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::NotRun => "not run",
+            Verdict::Pending => "pending",
+            Verdict::Outcome(outcome) => outcome.name(),
+            Verdict::Unresolved(reason) => reason.name(),
+        }
+    }
+
+    pub fn outcome(self) -> Option<Outcome> {
+        match self {
+            Verdict::Outcome(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+
+    /// Whether the product got the message wrong, or `None` if it has not judged it.
+    pub fn is_error(self, label: Label) -> Option<bool> {
+        self.outcome().map(|outcome| label.is_error(outcome))
+    }
+}
+
+impl From<Observed> for Verdict {
+    fn from(observed: Observed) -> Self {
+        match observed {
+            Observed::Outcome(outcome) => Verdict::Outcome(outcome),
+            Observed::Unresolved(reason) => Verdict::Unresolved(reason),
+        }
+    }
+}
+
+/// Letter case and the choice of space, underscore or hyphen carry no meaning in a word.
+fn fold(word: &str) -> String {
+    word.trim().to_lowercase().replace([' ', '_'], "-")
+}
+
+impl FromStr for Label {
+    type Err = UnknownWord;
+
+    fn from_str(word: &str) -> Result<Self, UnknownWord> {
+        match fold(word).as_str() {
+            "attack" | "spam" | "phish" | "phishing" | "malicious" | "malware" => Ok(Label::Attack),
+            "legit" | "legitimate" | "ham" | "safe" | "benign" | "clean" => Ok(Label::Legit),
+            _ => Err(UnknownWord { word: word.into(), expected: "a label: use attack or legit" }),
+        }
+    }
+}
+
+impl FromStr for Outcome {
+    type Err = UnknownWord;
+
+    fn from_str(word: &str) -> Result<Self, UnknownWord> {
+        match fold(word).as_str() {
+            "inbox" | "ham" | "clean" | "no" | "false" | "0" => Ok(Outcome::Inbox),
+            "junk" | "spam" | "flagged" | "yes" | "true" | "1" => Ok(Outcome::Junk),
+            "quarantine" | "quarantined" => Ok(Outcome::Quarantine),
+            "admin-quarantine" => Ok(Outcome::AdminQuarantine),
+            "blocked" | "block" | "rejected" | "reject" | "dropped" => Ok(Outcome::Blocked),
+            _ => Err(UnknownWord {
+                word: word.into(),
+                expected: "an outcome: use inbox, junk, quarantine, admin-quarantine or blocked",
+            }),
+        }
+    }
+}
+
+impl FromStr for Observed {
+    type Err = UnknownWord;
+
+    fn from_str(word: &str) -> Result<Self, UnknownWord> {
+        let folded = fold(word);
+        if let Some(reason) = Unresolved::ALL.into_iter().find(|reason| reason.name() == folded) {
+            return Ok(Observed::Unresolved(reason));
+        }
+        word.parse().map(Observed::Outcome).map_err(|_| UnknownWord {
+            word: word.into(),
+            expected: "an outcome: use inbox, junk, quarantine, admin-quarantine or blocked, \
+                       or for no verdict error, bypassed or missing",
+        })
+    }
+}
+
+macro_rules! written_by_name {
+    ($($word:ty),*) => {$(
+        impl From<$word> for &'static str {
+            fn from(word: $word) -> Self {
+                word.name()
+            }
+        }
+
+        impl fmt::Display for $word {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.pad(self.name())
+            }
+        }
+    )*};
+}
+written_by_name!(Label, Outcome, Unresolved, Observed, Verdict);
+
+macro_rules! read_by_parsing {
+    ($($word:ty),*) => {$(
+        impl TryFrom<String> for $word {
+            type Error = UnknownWord;
+
+            fn try_from(word: String) -> Result<Self, UnknownWord> {
+                word.parse()
+            }
+        }
+    )*};
+}
+read_by_parsing!(Label, Outcome, Observed);

@@ -1,0 +1,1 @@
+//! Statistics for error rates. Knows nothing of mail, files or clocks.

@@ -5,10 +5,12 @@
 //! from the rows last.
 
 pub mod figures;
+mod id;
 mod observation;
 mod rows;
 mod words;
 
+pub use id::normal_id;
 pub use observation::{Actor, Moment, Observation, Timing, Verdicts, score};
 pub use rows::{Column, Group, Row, Rows, Selection, Source, Truth};
 pub use words::{Label, Observed, Outcome, UnknownWord, Unresolved, Verdict};

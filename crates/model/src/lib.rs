@@ -8,9 +8,11 @@ pub mod figures;
 mod id;
 mod observation;
 mod rows;
+mod typed;
 mod words;
 
 pub use id::normal_id;
 pub use observation::{Actor, Moment, Observation, Timing, Verdicts, score};
 pub use rows::{Column, Group, Row, Rows, Selection, Source, Truth};
+pub use typed::{BadNumber, Count, Fraction, Limit};
 pub use words::{Label, Observed, Outcome, UnknownWord, Unresolved, Verdict};

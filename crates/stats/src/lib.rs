@@ -1,1 +1,11 @@
 //! Statistics for error rates. Knows nothing of mail, files or clocks.
+//!
+//! `docs/methods.md` gives each formula with its source and assumptions.
+
+pub mod binomial;
+mod bounds;
+
+pub use bounds::{BadConfidence, Bounds, Confidence};
+
+/// The largest sample that the sums here are tested for, and finish quickly at.
+pub const MAX_MESSAGES: u64 = 1_000_000_000_000;

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
+use mailtrial_ledger::Trial;
 use serde::Serialize;
 
 use crate::render::{Document, text};
@@ -24,6 +25,31 @@ pub enum Exit {
 }
 
 impl Context {
+    /// The folder that `-C` names, or else the nearest trial at or above the current folder.
+    pub fn folder(&self) -> Result<PathBuf> {
+        if let Some(folder) = &self.trial {
+            return Ok(folder.clone());
+        }
+        let current = std::env::current_dir()?;
+        Ok(current.ancestors().find(|folder| Trial::is_in(folder)).unwrap_or(&current).into())
+    }
+
+    pub fn open(&self) -> Result<Trial> {
+        Ok(Trial::open(&self.folder()?)?)
+    }
+
+    pub fn open_to_write(&self) -> Result<Trial> {
+        Ok(Trial::open_to_write(&self.folder()?)?)
+    }
+
+    /// A command for the user to type next, on the same trial.
+    pub fn command(&self, arguments: &str) -> String {
+        match &self.trial {
+            Some(folder) => format!("mailtrial -C {} {arguments}", quoted(&folder.to_string_lossy())),
+            None => format!("mailtrial {arguments}"),
+        }
+    }
+
     /// Prints a command's result: `value` with `--json`, and otherwise the document. A reader that
     /// has gone away does not change the exit code.
     pub fn print(&self, value: &impl Serialize, document: impl FnOnce() -> Document) -> Result<()> {
@@ -50,4 +76,9 @@ impl Context {
 /// Tells the user something on standard error, where progress goes.
 pub fn note(message: &str) {
     let _ = io::stderr().write_all(text::paragraph(message).as_bytes());
+}
+
+/// One argument of a command for the user to type.
+pub fn quoted(argument: &str) -> String {
+    shlex::try_quote(argument).map_or_else(|_| argument.into(), String::from)
 }

@@ -4,7 +4,9 @@
 //! every message and product, whether they came from tables or from a trial. Counts are derived
 //! from the rows last.
 
+mod duration;
 pub mod figures;
+pub mod plan;
 mod id;
 mod observation;
 mod rows;
@@ -12,7 +14,9 @@ mod typed;
 mod words;
 
 pub use id::normal_id;
-pub use observation::{Actor, Moment, Observation, Timing, Verdicts, score};
+pub use duration::{BadDuration, Duration};
+pub use plan::Plan;
+pub use observation::{Moment, Observation, Timing, Verdicts, score};
 pub use rows::{Column, Group, Row, Rows, Selection, Source, Truth};
 pub use typed::{BadNumber, Count, Fraction, Limit};
-pub use words::{Label, Observed, Outcome, UnknownWord, Unresolved, Verdict};
+pub use words::{Actor, Label, Observed, Outcome, UnknownWord, Unresolved, Verdict};

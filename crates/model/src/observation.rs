@@ -1,6 +1,6 @@
 //! Folds what was observed of one message at one product into its two verdicts.
 
-use crate::{Label, Observed, Outcome, Unresolved, Verdict};
+use crate::{Actor, Label, Observed, Outcome, Unresolved, Verdict};
 
 /// What happened to one message for one recipient at one product.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,12 +24,13 @@ pub enum Moment {
     Final,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Actor {
-    Product,
-    User,
-    Admin,
-    Unknown,
+impl Moment {
+    pub fn time(self) -> Option<i64> {
+        match self {
+            Moment::At(time) => Some(time),
+            Moment::Delivery | Moment::Final => None,
+        }
+    }
 }
 
 /// All in milliseconds.

@@ -39,6 +39,15 @@ pub enum Observed {
     Unresolved(Unresolved),
 }
 
+/// Who moved a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Actor {
+    Product,
+    User,
+    Admin,
+    Unknown,
+}
+
 /// How a message stands with a product, at delivery or when its window closes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[serde(into = "&str")]
@@ -116,7 +125,30 @@ impl Unresolved {
     }
 }
 
+impl Actor {
+    pub const ALL: [Actor; 4] = [Actor::Product, Actor::User, Actor::Admin, Actor::Unknown];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Actor::Product => "product",
+            Actor::User => "user",
+            Actor::Admin => "admin",
+            Actor::Unknown => "unknown",
+        }
+    }
+}
+
 impl Observed {
+    pub const ALL: [Observed; 8] = [
+        Observed::Outcome(Outcome::Inbox),
+        Observed::Outcome(Outcome::Junk),
+        Observed::Outcome(Outcome::Quarantine),
+        Observed::Outcome(Outcome::AdminQuarantine),
+        Observed::Outcome(Outcome::Blocked),
+        Observed::Unresolved(Unresolved::Error),
+        Observed::Unresolved(Unresolved::Bypassed),
+        Observed::Unresolved(Unresolved::Missing),
+    ];
     pub const ERROR: Observed = Observed::Unresolved(Unresolved::Error);
 
     pub fn name(self) -> &'static str {
@@ -223,6 +255,21 @@ macro_rules! written_by_name {
     )*};
 }
 written_by_name!(Label, Outcome, Unresolved, Observed, Verdict);
+
+macro_rules! read_by_name {
+    ($($word:ty),*) => {$(
+        impl $word {
+            /// The reverse of `name`, for what mailtrial stored itself.
+            pub fn from_name(name: &str) -> Result<Self, UnknownWord> {
+                Self::ALL.into_iter().find(|word| word.name() == name).ok_or_else(|| UnknownWord {
+                    word: name.into(),
+                    expected: "a word that mailtrial writes",
+                })
+            }
+        }
+    )*};
+}
+read_by_name!(Label, Observed, Actor);
 
 macro_rules! read_by_parsing {
     ($($word:ty),*) => {$(

@@ -1,0 +1,138 @@
+//! Settles each message's label, category and source from its history.
+
+use std::num::NonZeroU32;
+
+use mailtrial_model::{Group, Label, Selection, Source, Truth};
+use rusqlite::Row;
+use rustc_hash::FxHashMap;
+
+use crate::{Number, Result, Trial};
+
+/// What the label history of one message comes to. Texts are numbers in [`Labels`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Settled {
+    truth: Truth,
+    category: Option<NonZeroU32>,
+    technique: Option<NonZeroU32>,
+    source: Option<u32>,
+}
+
+pub(crate) struct Labels {
+    /// By message number, each with its stated campaign.
+    pub settled: Vec<(Settled, Option<NonZeroU32>)>,
+    pub sources: Vec<Source>,
+    words: Numbering,
+}
+
+/// Gives each distinct text a number, from 1.
+#[derive(Default)]
+pub(crate) struct Numbering {
+    numbers: FxHashMap<String, NonZeroU32>,
+    texts: Vec<String>,
+}
+
+impl Numbering {
+    pub fn number(&mut self, text: &str) -> NonZeroU32 {
+        if let Some(number) = self.numbers.get(text) {
+            return *number;
+        }
+        let number = NonZeroU32::MIN.saturating_add(self.texts.len() as u32);
+        self.texts.push(text.into());
+        self.numbers.insert(text.into(), number);
+        number
+    }
+
+    fn text(&self, number: NonZeroU32) -> String {
+        self.texts[number.get() as usize - 1].clone()
+    }
+}
+
+impl Trial {
+    pub(crate) fn labels(&self, last: Number) -> Result<Labels> {
+        let (ids, sources): (Vec<i64>, Vec<Source>) = self.sources()?.into_iter().unzip();
+        let blank = Settled { truth: Truth::Unlabelled, category: None, technique: None, source: None };
+        let mut settled = vec![(blank, None); last as usize + 1];
+        let (mut words, mut campaigns) = (Numbering::default(), Numbering::default());
+        let mut query = self.ledger.prepare(
+            "SELECT message, source, label, category, technique, campaign FROM labels ORDER BY id",
+        )?;
+        let mut rows = query.query([])?;
+        while let Some(row) = rows.next()? {
+            let Some((message, campaign)) = settled.get_mut(row.get::<_, usize>(0)?) else { continue };
+            let source = row.get::<_, Option<i64>>(1)?.and_then(|id| ids.binary_search(&id).ok());
+            if let Some(new) = source
+                && message.source.is_none_or(|old| outranks(&sources[new], &sources[old as usize]))
+            {
+                message.source = Some(new as u32);
+            }
+            *campaign = text(row, 5)?.map(|text| campaigns.number(text)).or(*campaign);
+            let label = text(row, 2)?.map(Label::from_name).transpose()?;
+            if label.is_some_and(|label| !message.take(label, source.is_none())) {
+                continue;
+            }
+            message.category = text(row, 3)?.map(|text| words.number(text)).or(message.category);
+            message.technique = text(row, 4)?.map(|text| words.number(text)).or(message.technique);
+        }
+        Ok(Labels { settled, sources, words })
+    }
+
+    /// Every source with its id, oldest first.
+    pub fn sources(&self) -> Result<Vec<(i64, Source)>> {
+        let mut query =
+            self.ledger.prepare("SELECT id, name, selection, product FROM sources ORDER BY id")?;
+        let sources = query.query_map([], |row| {
+            let selection = match row.get_ref(2)?.as_str()? {
+                "missed-by" => Selection::MissedBy(row.get(3)?),
+                "labelled-by" => Selection::LabelledBy(row.get(3)?),
+                _ => Selection::Sample,
+            };
+            Ok((row.get(0)?, Source { name: row.get(1)?, selection }))
+        })?;
+        Ok(sources.collect::<Result<_, _>>()?)
+    }
+}
+
+impl Settled {
+    /// Takes the next label in the history. Says false if a review has overruled it.
+    fn take(&mut self, label: Label, is_review: bool) -> bool {
+        let truth = match self.truth {
+            _ if is_review => Truth::Reviewed(label),
+            Truth::Reviewed(reviewed) => return reviewed == label,
+            Truth::Unlabelled => Truth::Labelled(label),
+            Truth::Labelled(earlier) if earlier == label => Truth::Labelled(label),
+            Truth::Labelled(_) | Truth::Conflict => Truth::Conflict,
+        };
+        // A category belongs to its label, and does not follow the message to the other one.
+        if self.truth != Truth::Unlabelled && self.truth.label() != Some(label) {
+            (self.category, self.technique) = (None, None);
+        }
+        self.truth = truth;
+        true
+    }
+}
+
+impl Labels {
+    pub fn group(&self, settled: Settled) -> Group {
+        Group {
+            truth: settled.truth,
+            category: settled.category.map(|number| self.words.text(number)),
+            technique: settled.technique.map(|number| self.words.text(number)),
+            source: settled.source.unwrap_or(0) as usize,
+        }
+    }
+}
+
+/// Which of two sources a message counts under. Adding a source again to say how it was selected
+/// corrects it. Otherwise a message that is also in a true sample belongs to that sample.
+fn outranks(new: &Source, old: &Source) -> bool {
+    let bias = |source: &Source| match source.selection {
+        Selection::Sample => 0,
+        Selection::LabelledBy(_) => 1,
+        Selection::MissedBy(_) => 2,
+    };
+    if new.name == old.name { bias(new) > 0 } else { bias(new) < bias(old) }
+}
+
+pub(crate) fn text<'a>(row: &'a Row, column: usize) -> Result<Option<&'a str>> {
+    Ok(row.get_ref(column)?.as_str_or_null()?)
+}

@@ -1,0 +1,143 @@
+//! Reduces the ledger to one row per message.
+
+use mailtrial_model::{
+    Actor, Column, Label, Moment, Observation, Observed, Row, Rows, Timing, Verdicts, score,
+};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Key, Number, Result, Stored, Trial,
+    labels::{Numbering, text},
+};
+
+/// The rows of a trial, with what ties each back to the ledger. All are in the same order.
+pub struct Loaded {
+    pub rows: Rows,
+    /// Ascending.
+    pub numbers: Vec<Number>,
+    pub keys: Vec<Key>,
+    pub stored: Vec<Option<Stored>>,
+}
+
+/// A product's observations, each with the number of its message.
+type Observations = Vec<(Number, Observation)>;
+
+impl Trial {
+    /// The rows of the products in the plan. `as_of` is in milliseconds since the Unix epoch, and
+    /// defaults to the latest time in the evidence.
+    pub fn load(&self, as_of: Option<i64>) -> Result<Loaded> {
+        let mut loaded = self.load_messages()?;
+        let observed = self.observations()?;
+        let times = observed.iter().flatten().filter_map(|(_, observation)| observation.moment.time());
+        let timing = self.plan.timing(as_of.or_else(|| times.max()).unwrap_or(i64::MAX));
+        for (name, observations) in self.plan.products.keys().zip(observed) {
+            let column = column(name, observations, &loaded, &timing);
+            loaded.rows.products.push(column);
+        }
+        Ok(loaded)
+    }
+
+    fn load_messages(&self) -> Result<Loaded> {
+        let last =
+            self.ledger.query_row("SELECT coalesce(max(id), 0) FROM messages", [], |row| row.get(0))?;
+        let labels = self.labels(last)?;
+        let (mut numbers, mut keys, mut stored) = (Vec::new(), Vec::new(), Vec::new());
+        let mut rows = Rows::default();
+        let mut groups = FxHashMap::default();
+        let mut query = self
+            .ledger
+            .prepare("SELECT id, key, pack_offset, pack_length, size FROM messages ORDER BY id")?;
+        let mut found = query.query([])?;
+        while let Some(row) = found.next()? {
+            let (number, key): (Number, Key) = (row.get(0)?, row.get(1)?);
+            let (settled, campaign) = labels.settled[number as usize];
+            let group = *groups.entry(settled).or_insert_with(|| {
+                rows.groups.push(labels.group(settled));
+                rows.groups.len() as u32 - 1
+            });
+            let lot = u32::from_le_bytes([key[0], key[1], key[2], key[3]]);
+            rows.messages.push(Row { lot, group, campaign });
+            numbers.push(number);
+            keys.push(key);
+            stored.push(Stored::in_row(row, 2)?);
+        }
+        rows.sources = labels.sources;
+        Ok(Loaded { rows, numbers, keys, stored })
+    }
+
+    /// For each product in the plan, with the filter's own words mapped as the plan says now.
+    fn observations(&self) -> Result<Vec<Observations>> {
+        let mut in_plan = FxHashMap::default();
+        let mut query = self.ledger.prepare("SELECT id, name FROM products")?;
+        for product in query.query_map([], |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)))? {
+            let (id, name) = product?;
+            in_plan.extend(self.plan.products.get_index_of(&name).map(|index| (id, index)));
+        }
+        let mut observed = vec![Observations::new(); self.plan.products.len()];
+        let mut recipients = Numbering::default();
+        let mut query = self.ledger.prepare(
+            "SELECT product, message, outcome, said, score, recipient, actor, time, final
+             FROM observations WHERE purpose IS NULL",
+        )?;
+        let mut rows = query.query([])?;
+        while let Some(row) = rows.next()? {
+            let Some(&index) = in_plan.get(&row.get(0)?) else { continue };
+            let outcomes = &self.plan.products[index].outcomes;
+            let observation = Observation {
+                observed: match text(row, 3)?.and_then(|said| outcomes.get(said)) {
+                    Some(mapped) => *mapped,
+                    None => Observed::from_name(row.get_ref(2)?.as_str()?)?,
+                },
+                score: row.get(4)?,
+                recipient: text(row, 5)?.map_or(0, |address| recipients.number(address).get()),
+                actor: text(row, 6)?.map_or(Ok(Actor::Product), Actor::from_name)?,
+                moment: match row.get(8)? {
+                    true => Moment::Final,
+                    false => row.get::<_, Option<i64>>(7)?.map_or(Moment::Delivery, Moment::At),
+                },
+            };
+            observed[index].push((row.get(1)?, observation));
+        }
+        Ok(observed)
+    }
+}
+
+fn column(name: &str, mut observations: Observations, loaded: &Loaded, timing: &Timing) -> Column {
+    let messages = loaded.numbers.len();
+    let has_scores = observations.iter().any(|(_, observation)| observation.score.is_some());
+    let mut column = Column {
+        name: name.into(),
+        verdicts: vec![Verdicts::default(); messages],
+        scores: vec![f64::NAN; if has_scores { messages } else { 0 }],
+        has_window: observations.iter().any(|(_, observation)| observation.moment != Moment::Delivery),
+    };
+    observations.sort_unstable_by_key(|(number, _)| *number);
+    let mut copies = Vec::new();
+    let mut message = 0;
+    for of_message in observations.chunk_by(|a, b| a.0 == b.0) {
+        let number = of_message[0].0;
+        while loaded.numbers.get(message).is_some_and(|known| *known < number) {
+            message += 1;
+        }
+        if loaded.numbers.get(message) != Some(&number) {
+            continue;
+        }
+        copies.clear();
+        copies.extend(of_message.iter().map(|(_, observation)| *observation));
+        // Without a label, a message counts as flagged if any copy was.
+        let label = loaded.rows.label(message).unwrap_or(Label::Legit);
+        column.verdicts[message] = Verdicts::fold(label, &mut copies, timing);
+        if let Some(score) = score(label, &copies) {
+            column.scores[message] = score;
+        }
+    }
+    column
+}
+
+impl Stored {
+    /// From three columns, starting at `first`: offset, length and size.
+    pub(crate) fn in_row(row: &rusqlite::Row, first: usize) -> rusqlite::Result<Option<Stored>> {
+        let Some(offset) = row.get(first)? else { return Ok(None) };
+        Ok(Some(Stored { offset, length: row.get(first + 1)?, size: row.get(first + 2)? }))
+    }
+}

@@ -1,0 +1,79 @@
+-- Format 1. Times are milliseconds since the Unix epoch.
+
+-- One row. Bytes of mail.pack past this length belong to a write that never finished.
+CREATE TABLE pack (length INTEGER NOT NULL) STRICT;
+INSERT INTO pack VALUES (0);
+
+CREATE TABLE sources (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    selection TEXT NOT NULL, -- sample, missed-by or labelled-by
+    product TEXT,            -- whose verdicts selected or labelled the mail
+    added INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE messages (
+    id INTEGER PRIMARY KEY,
+    key BLOB NOT NULL UNIQUE,
+    message_id TEXT, -- the Message-ID or a table's id, normalised
+    date INTEGER,
+    size INTEGER,    -- this and the next two are null where no mail is stored
+    pack_offset INTEGER,
+    pack_length INTEGER,
+    rebuilt INTEGER NOT NULL,
+    sketch BLOB
+) STRICT;
+
+-- Only appended. A row says that a source held the message, and how it was labelled there.
+-- A row with no source is a review, and settles the label.
+CREATE TABLE labels (
+    id INTEGER PRIMARY KEY,
+    message INTEGER NOT NULL,
+    source INTEGER,
+    label TEXT,
+    category TEXT,
+    technique TEXT,
+    campaign TEXT,
+    place TEXT,
+    author TEXT,
+    reason TEXT,
+    time INTEGER NOT NULL
+) STRICT;
+CREATE INDEX labels_of_message ON labels (message);
+
+CREATE TABLE products (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
+
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    product INTEGER NOT NULL,
+    kind TEXT NOT NULL,     -- replay or import
+    settings TEXT NOT NULL, -- those that decide the filter's verdicts
+    seed INTEGER NOT NULL,  -- of the order
+    started INTEGER NOT NULL
+) STRICT;
+
+-- Only appended. Kept narrow, since every report reads all of it.
+CREATE TABLE observations (
+    id INTEGER PRIMARY KEY,
+    message INTEGER NOT NULL,
+    product INTEGER NOT NULL,
+    outcome TEXT NOT NULL, -- or why there is none
+    said TEXT,             -- the filter's own word
+    score REAL,
+    recipient TEXT,
+    actor TEXT,            -- null for the product itself
+    time INTEGER,          -- of the event; null where there is no window
+    final INTEGER NOT NULL,
+    purpose TEXT,          -- null for the trial itself
+    run INTEGER NOT NULL,
+    seen INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE evidence (
+    observation INTEGER PRIMARY KEY,
+    micros INTEGER, -- how long the scan took
+    rules TEXT,     -- the rules that fired, a line each
+    changes TEXT,   -- what was changed in the stored bytes before sending, a line each
+    problem TEXT,   -- why there is no verdict
+    raw BLOB
+) STRICT;

@@ -1,0 +1,107 @@
+//! Creates and opens the trial folder.
+
+use std::{
+    fs::{self, File, TryLockError},
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
+};
+
+use mailtrial_model::Plan;
+use rusqlite::{Connection, OpenFlags};
+
+use crate::{Error, Result, plan_file};
+
+const FORMAT: u32 = 1;
+const LEDGER: &str = "ledger.sqlite";
+const LOCK: &str = "write.lock";
+/// Long enough for a short command to end, and short enough that a refusal is prompt.
+const LOCK_WAIT: Duration = Duration::from_secs(2);
+
+pub struct Trial {
+    pub folder: PathBuf,
+    pub plan: Plan,
+    pub(crate) ledger: Connection,
+    /// Held by the one command that may write. The system releases it if that command dies.
+    pub(crate) lock: Option<File>,
+}
+
+impl Trial {
+    /// Starts a trial in a folder that is new, empty, or holds only a plan.
+    pub fn create(folder: &Path) -> Result<Trial> {
+        if Trial::is_in(folder) {
+            return Err(Error::Exists(folder.into()));
+        }
+        fs::create_dir_all(folder).map_err(Error::at(folder))?;
+        for entry in fs::read_dir(folder).map_err(Error::at(folder))? {
+            let name = entry.map_err(Error::at(folder))?.file_name();
+            if name != plan_file::NAME && !name.to_string_lossy().starts_with('.') {
+                return Err(Error::NotEmpty(folder.into()));
+            }
+        }
+        #[cfg(unix)]
+        fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .map_err(Error::at(folder))?;
+        plan_file::create(folder)?;
+
+        // Built under another name, so that no ledger is ever half made.
+        let draft = tempfile::NamedTempFile::new_in(folder).map_err(Error::at(folder))?;
+        let draft = draft.into_temp_path();
+        Connection::open(&draft)?.execute_batch(&format!(
+            "PRAGMA page_size = 8192; BEGIN; {} PRAGMA user_version = {FORMAT}; COMMIT;
+             PRAGMA journal_mode = WAL;",
+            include_str!("schema.sql")
+        ))?;
+        draft.persist(folder.join(LEDGER)).map_err(|failure| Error::at(folder)(failure.error))?;
+        Trial::open_to_write(folder)
+    }
+
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(LEDGER).is_file()
+    }
+
+    /// Opens the trial as it stands now. Later changes by other commands are not seen.
+    pub fn open(folder: &Path) -> Result<Trial> {
+        let trial = Trial::connect(folder, None)?;
+        trial.ledger.execute_batch("BEGIN")?;
+        Ok(trial)
+    }
+
+    pub fn open_to_write(folder: &Path) -> Result<Trial> {
+        if !Trial::is_in(folder) {
+            return Err(Error::NoTrial(folder.into()));
+        }
+        let path = folder.join(LOCK);
+        let lock = File::create(&path).map_err(Error::at(&path))?;
+        for _ in 0..100 {
+            match lock.try_lock() {
+                Ok(()) => return Trial::connect(folder, Some(lock)),
+                Err(TryLockError::WouldBlock) => thread::sleep(LOCK_WAIT / 100),
+                Err(TryLockError::Error(error)) => return Err(Error::at(&path)(error)),
+            }
+        }
+        Err(Error::Busy)
+    }
+
+    fn connect(folder: &Path, lock: Option<File>) -> Result<Trial> {
+        if !Trial::is_in(folder) {
+            return Err(Error::NoTrial(folder.into()));
+        }
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let ledger = Connection::open_with_flags(folder.join(LEDGER), flags)?;
+        match ledger.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            FORMAT => {}
+            0 => return Err(Error::Damaged(format!("{LEDGER} is not a ledger"))),
+            found => return Err(Error::Newer { found, known: FORMAT }),
+        }
+        // With a write-ahead log, NORMAL survives a killed process and stays whole in a power cut.
+        ledger.execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8000",
+        )?;
+        if lock.is_some() {
+            ledger.execute_batch("PRAGMA cache_size = -65536")?;
+        }
+        ledger.set_prepared_statement_cache_capacity(64);
+        Ok(Trial { folder: folder.into(), plan: plan_file::read(folder)?, ledger, lock })
+    }
+}

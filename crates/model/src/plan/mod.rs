@@ -1,0 +1,77 @@
+//! The plan of a trial: what people write in `trial.toml`.
+
+mod product;
+
+use indexmap::IndexMap;
+use mailtrial_stats::Confidence;
+use serde::{Deserialize, Serialize};
+
+pub use product::Product;
+
+use crate::{Duration, Timing};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Plan {
+    pub title: Option<String>,
+    pub confidence: Confidence,
+    /// Fixes every random choice, such as the order of a replay.
+    pub seed: u64,
+    pub window: Duration,
+    pub grace: Duration,
+    /// By category of attack, for the blended miss rate.
+    pub weights: IndexMap<String, Amount>,
+    pub sources: IndexMap<String, Source>,
+    pub products: IndexMap<String, Product>,
+}
+
+/// What the plan says about the source of this name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Source {
+    /// Drawn at random from a stream, so that its copies are independent evidence.
+    pub independent: bool,
+}
+
+/// A finite number that is not negative.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Amount(pub f64);
+
+impl Default for Plan {
+    fn default() -> Self {
+        Plan {
+            title: None,
+            confidence: Confidence::default(),
+            seed: 1,
+            window: Duration::from_seconds(48 * 3600),
+            grace: Duration::from_seconds(60),
+            weights: IndexMap::new(),
+            sources: IndexMap::new(),
+            products: IndexMap::new(),
+        }
+    }
+}
+
+impl Plan {
+    /// The error quotes the line at fault.
+    pub fn parse(text: &str) -> Result<Self, toml::de::Error> {
+        toml::from_str(text)
+    }
+
+    /// `as_of` is in milliseconds since the Unix epoch.
+    pub fn timing(&self, as_of: i64) -> Timing {
+        Timing { window: self.window.millis(), grace: self.grace.millis(), as_of }
+    }
+}
+
+impl TryFrom<f64> for Amount {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        match number.is_finite() && number >= 0.0 {
+            true => Ok(Amount(number)),
+            false => Err(format!("{number} must be a number of 0 or more")),
+        }
+    }
+}

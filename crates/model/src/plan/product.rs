@@ -1,0 +1,69 @@
+//! A filter under test, as the plan describes it.
+
+use std::num::NonZeroUsize;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{Duration, Observed};
+
+/// A product with neither `endpoints` nor `command` has only imported verdicts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Product {
+    /// URLs of servers that all run this filter with the same settings.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub endpoints: Vec<String>,
+    pub command: Option<String>,
+    /// Finds the filter's word in the command's output. Without it the exit code is the word.
+    pub pattern: Option<String>,
+    /// With `pattern`: the exit codes besides 0 that are no failure.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow_exit: Vec<i32>,
+    pub score_pattern: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub verbatim: bool,
+    pub version: Option<String>,
+    pub timeout: Option<Duration>,
+    pub retries: Option<u32>,
+    pub jobs: Option<NonZeroUsize>,
+    /// In bytes. Larger mail is not sent.
+    pub max_size: Option<usize>,
+    /// What each of the filter's own words means. It is applied when verdicts are counted, so a
+    /// change takes no new run.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub outcomes: IndexMap<String, Observed>,
+}
+
+impl Product {
+    pub fn can_replay(&self) -> bool {
+        self.command.is_some() || !self.endpoints.is_empty()
+    }
+
+    /// Where the filter is, for people to read.
+    pub fn address(&self) -> String {
+        match &self.command {
+            Some(command) => command.clone(),
+            None if self.endpoints.is_empty() => "imported verdicts".into(),
+            None => self.endpoints.join(" "),
+        }
+    }
+
+    /// The settings that decide what the filter says. Verdicts under different ones must not be
+    /// mixed. A server may move, so only the kind of each endpoint is among them.
+    pub fn deciding_settings(&self) -> String {
+        let kind = |url: &String| url.split("://").next().unwrap_or_default().to_owned();
+        let deciding = Product {
+            endpoints: self.endpoints.first().map(kind).into_iter().collect(),
+            allow_exit: Vec::new(),
+            version: None,
+            timeout: None,
+            retries: None,
+            jobs: None,
+            max_size: None,
+            outcomes: IndexMap::new(),
+            ..self.clone()
+        };
+        toml::to_string(&deciding).expect("a product has only values that TOML can hold")
+    }
+}

@@ -21,7 +21,9 @@ pub enum Error {
         "another mailtrial command is changing this trial. Wait for it to end, and run this again"
     )]
     Busy,
-    #[error("this trial has format {found}, and this mailtrial reads up to {known}. Upgrade mailtrial")]
+    #[error(
+        "this trial has format {found}, and this mailtrial reads up to {known}. Upgrade mailtrial"
+    )]
     Newer { found: u32, known: u32 },
     #[error("{path} is not a valid plan: {problem}")]
     Plan { path: PathBuf, problem: String },

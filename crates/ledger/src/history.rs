@@ -103,7 +103,8 @@ impl Trial {
                      FROM observations CROSS JOIN products ON products.id = product
                      LEFT JOIN evidence ON observation = observations.id
                      WHERE message IN (SELECT value FROM json_each(?)) ORDER BY observations.id";
-        let lines = |text: Option<String>| text.unwrap_or_default().lines().map(String::from).collect();
+        let lines =
+            |text: Option<String>| text.unwrap_or_default().lines().map(String::from).collect();
         self.select(query, [format!("{messages:?}")], |row| {
             Ok(ObservationRecord {
                 message: row.get(0)?,
@@ -120,7 +121,10 @@ impl Trial {
                 rules: lines(row.get(11)?),
                 changes: lines(row.get(12)?),
                 problem: row.get(13)?,
-                raw: row.get_ref(14)?.as_blob_or_null()?.map(|raw| String::from_utf8_lossy(raw).into()),
+                raw: row
+                    .get_ref(14)?
+                    .as_blob_or_null()?
+                    .map(|raw| String::from_utf8_lossy(raw).into()),
             })
         })
     }
@@ -130,7 +134,12 @@ impl Trial {
         let query = "SELECT name, kind, settings, started
                      FROM runs JOIN products ON products.id = product ORDER BY runs.id";
         self.select(query, [], |row| {
-            Ok(RunRecord { product: row.get(0)?, kind: row.get(1)?, settings: row.get(2)?, started: time(row, 3)? })
+            Ok(RunRecord {
+                product: row.get(0)?,
+                kind: row.get(1)?,
+                settings: row.get(2)?,
+                started: time(row, 3)?,
+            })
         })
     }
 
@@ -146,5 +155,7 @@ impl Trial {
 }
 
 pub(crate) fn time(row: &Row, column: usize) -> rusqlite::Result<Option<Timestamp>> {
-    Ok(row.get::<_, Option<i64>>(column)?.and_then(|millis| Timestamp::from_millisecond(millis).ok()))
+    Ok(row
+        .get::<_, Option<i64>>(column)?
+        .and_then(|millis| Timestamp::from_millisecond(millis).ok()))
 }

@@ -50,7 +50,8 @@ impl Numbering {
 impl Trial {
     pub(crate) fn labels(&self, last: Number) -> Result<Labels> {
         let (ids, sources): (Vec<i64>, Vec<Source>) = self.sources()?.into_iter().unzip();
-        let blank = Settled { truth: Truth::Unlabelled, category: None, technique: None, source: None };
+        let blank =
+            Settled { truth: Truth::Unlabelled, category: None, technique: None, source: None };
         let mut settled = vec![(blank, None); last as usize + 1];
         let (mut words, mut campaigns) = (Numbering::default(), Numbering::default());
         let mut query = self.ledger.prepare(
@@ -58,7 +59,9 @@ impl Trial {
         )?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
-            let Some((message, campaign)) = settled.get_mut(row.get::<_, usize>(0)?) else { continue };
+            let Some((message, campaign)) = settled.get_mut(row.get::<_, usize>(0)?) else {
+                continue;
+            };
             let source = row.get::<_, Option<i64>>(1)?.and_then(|id| ids.binary_search(&id).ok());
             if let Some(new) = source
                 && message.source.is_none_or(|old| outranks(&sources[new], &sources[old as usize]))

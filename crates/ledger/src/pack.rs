@@ -55,12 +55,18 @@ impl PackWriter {
     pub fn open(folder: &Path, length: u64) -> Result<Self> {
         let path = folder.join(NAME);
         let mut options = File::options();
-        let mut file =
-            options.write(true).create(true).truncate(false).open(&path).map_err(Error::at(&path))?;
+        let mut file = options
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&path)
+            .map_err(Error::at(&path))?;
         if file.metadata().map_err(Error::at(&path))?.len() < length {
             return Err(Error::Damaged(format!("{NAME} is cut short")));
         }
-        file.set_len(length).and_then(|()| file.seek(SeekFrom::End(0))).map_err(Error::at(&path))?;
+        file.set_len(length)
+            .and_then(|()| file.seek(SeekFrom::End(0)))
+            .map_err(Error::at(&path))?;
         Ok(PackWriter { path, file: BufWriter::with_capacity(1 << 20, file), length })
     }
 
@@ -72,7 +78,10 @@ impl PackWriter {
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        self.file.flush().and_then(|()| self.file.get_ref().sync_data()).map_err(Error::at(&self.path))
+        self.file
+            .flush()
+            .and_then(|()| self.file.get_ref().sync_data())
+            .map_err(Error::at(&self.path))
     }
 }
 

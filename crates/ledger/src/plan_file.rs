@@ -57,21 +57,29 @@ impl Trial {
     }
 
     /// Writes or removes the table `[section.name]`.
-    fn set_in_plan(&mut self, section: &str, name: &str, value: Option<&impl Serialize>) -> Result<()> {
+    fn set_in_plan(
+        &mut self,
+        section: &str,
+        name: &str,
+        value: Option<&impl Serialize>,
+    ) -> Result<()> {
         assert!(self.lock.is_some(), "the trial was opened to read");
         let folder = &self.folder;
-        let parse = |text: &str| text.parse::<DocumentMut>().map_err(|error| invalid(folder, error));
+        let parse =
+            |text: &str| text.parse::<DocumentMut>().map_err(|error| invalid(folder, error));
         let mut document = parse(&text(folder)?)?;
         let mut implicit = Table::new();
         implicit.set_implicit(true);
         // Comments at the end of the file belong above what is added.
         let trailing = document.trailing().as_str().unwrap_or_default().to_owned();
         let entries = document.entry(section).or_insert(Item::Table(implicit));
-        let entries =
-            entries.as_table_like_mut().ok_or_else(|| invalid(folder, format!("{section} is not a table")))?;
+        let entries = entries
+            .as_table_like_mut()
+            .ok_or_else(|| invalid(folder, format!("{section} is not a table")))?;
         match value {
             Some(value) => {
-                let written = toml_edit::ser::to_document(value).map_err(|error| invalid(folder, error))?;
+                let written =
+                    toml_edit::ser::to_document(value).map_err(|error| invalid(folder, error))?;
                 let mut table = Table::new();
                 for (key, item) in written.iter() {
                     let inner = item.as_inline_table().map(|inner| inner.clone().into_table());
@@ -83,8 +91,11 @@ impl Trial {
             }
             None => {
                 let removed = entries.remove(name);
-                let above = removed.as_ref().and_then(|item| item.as_table()?.decor().prefix()?.as_str());
-                document.set_trailing(above.unwrap_or_default().trim_end_matches(' ').to_owned() + &trailing);
+                let above =
+                    removed.as_ref().and_then(|item| item.as_table()?.decor().prefix()?.as_str());
+                document.set_trailing(
+                    above.unwrap_or_default().trim_end_matches(' ').to_owned() + &trailing,
+                );
             }
         }
         let text = document.to_string();

@@ -28,7 +28,8 @@ impl Trial {
     pub fn load(&self, as_of: Option<i64>) -> Result<Loaded> {
         let mut loaded = self.load_messages()?;
         let observed = self.observations()?;
-        let times = observed.iter().flatten().filter_map(|(_, observation)| observation.moment.time());
+        let times =
+            observed.iter().flatten().filter_map(|(_, observation)| observation.moment.time());
         let timing = self.plan.timing(as_of.or_else(|| times.max()).unwrap_or(i64::MAX));
         for (name, observations) in self.plan.products.keys().zip(observed) {
             let column = column(name, observations, &loaded, &timing);
@@ -39,7 +40,8 @@ impl Trial {
 
     fn load_messages(&self) -> Result<Loaded> {
         let last =
-            self.ledger.query_row("SELECT coalesce(max(id), 0) FROM messages", [], |row| row.get(0))?;
+            self.ledger
+                .query_row("SELECT coalesce(max(id), 0) FROM messages", [], |row| row.get(0))?;
         let labels = self.labels(last)?;
         let (mut numbers, mut keys, mut stored) = (Vec::new(), Vec::new(), Vec::new());
         let mut rows = Rows::default();
@@ -69,7 +71,9 @@ impl Trial {
     fn observations(&self) -> Result<Vec<Observations>> {
         let mut in_plan = FxHashMap::default();
         let mut query = self.ledger.prepare("SELECT id, name FROM products")?;
-        for product in query.query_map([], |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)))? {
+        for product in
+            query.query_map([], |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)))?
+        {
             let (id, name) = product?;
             in_plan.extend(self.plan.products.get_index_of(&name).map(|index| (id, index)));
         }
@@ -109,7 +113,9 @@ fn column(name: &str, mut observations: Observations, loaded: &Loaded, timing: &
         name: name.into(),
         verdicts: vec![Verdicts::default(); messages],
         scores: vec![f64::NAN; if has_scores { messages } else { 0 }],
-        has_window: observations.iter().any(|(_, observation)| observation.moment != Moment::Delivery),
+        has_window: observations
+            .iter()
+            .any(|(_, observation)| observation.moment != Moment::Delivery),
     };
     observations.sort_unstable_by_key(|(number, _)| *number);
     let mut copies = Vec::new();

@@ -80,7 +80,12 @@ impl Trial {
         let length = self.ledger.query_row("SELECT length FROM pack", [], |row| row.get(0))?;
         let pack = PackWriter::open(&self.folder, length)?;
         self.ledger.execute_batch("BEGIN IMMEDIATE")?;
-        Ok(Writer { trial: self, pack, committed_length: length, now: Timestamp::now().as_millisecond() })
+        Ok(Writer {
+            trial: self,
+            pack,
+            committed_length: length,
+            now: Timestamp::now().as_millisecond(),
+        })
     }
 }
 
@@ -106,13 +111,16 @@ impl Writer<'_> {
             Selection::LabelledBy(product) => ("labelled-by", product.as_ref()),
         };
         let known = ledger
-            .prepare_cached("SELECT id FROM sources WHERE name = ? AND selection = ? AND product IS ?")?
+            .prepare_cached(
+                "SELECT id FROM sources WHERE name = ? AND selection = ? AND product IS ?",
+            )?
             .query_row(params![source.name, selection, product], |row| row.get(0));
         if let Some(id) = known.optional()? {
             return Ok(id);
         }
-        let mut insert = ledger
-            .prepare_cached("INSERT INTO sources (name, selection, product, added) VALUES (?, ?, ?, ?)")?;
+        let mut insert = ledger.prepare_cached(
+            "INSERT INTO sources (name, selection, product, added) VALUES (?, ?, ?, ?)",
+        )?;
         Ok(insert.insert(params![source.name, selection, product, self.now])?)
     }
 
@@ -153,7 +161,8 @@ impl Writer<'_> {
              AND technique IS ? AND campaign IS ? AND place IS ?",
         )?;
         let name = label.label.map(Label::name);
-        let known = same.exists(params![message, source, name, category, technique, campaign, place])?;
+        let known =
+            same.exists(params![message, source, name, category, technique, campaign, place])?;
         if !known {
             self.append_label(message, label)?;
         }
@@ -186,7 +195,8 @@ impl Writer<'_> {
         let ledger = &self.trial.ledger;
         ledger.execute("INSERT OR IGNORE INTO products (name) VALUES (?)", [product])?;
         let product =
-            ledger.query_row("SELECT id FROM products WHERE name = ?", [product], |row| row.get(0))?;
+            ledger
+                .query_row("SELECT id FROM products WHERE name = ?", [product], |row| row.get(0))?;
         ledger.execute(
             "INSERT INTO runs (product, kind, settings, seed, started) VALUES (?, ?, ?, ?, ?)",
             params![product, kind, settings, self.trial.plan.seed.cast_signed(), self.now],

@@ -45,7 +45,9 @@ impl Context {
     /// A command for the user to type next, on the same trial.
     pub fn command(&self, arguments: &str) -> String {
         match &self.trial {
-            Some(folder) => format!("mailtrial -C {} {arguments}", quoted(&folder.to_string_lossy())),
+            Some(folder) => {
+                format!("mailtrial -C {} {arguments}", quoted(&folder.to_string_lossy()))
+            }
             None => format!("mailtrial {arguments}"),
         }
     }

@@ -41,7 +41,9 @@ impl FromStr for Duration {
     fn from_str(text: &str) -> Result<Self, BadDuration> {
         let span = text.trim().to_lowercase().parse::<Span>();
         match span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())) {
-            Ok(length) if !length.is_negative() => Ok(Duration { millis: length.as_millis() as i64 }),
+            Ok(length) if !length.is_negative() => {
+                Ok(Duration { millis: length.as_millis() as i64 })
+            }
             _ => Err(BadDuration(text.into())),
         }
     }

@@ -6,17 +6,17 @@
 
 mod duration;
 pub mod figures;
-pub mod plan;
 mod id;
 mod observation;
+pub mod plan;
 mod rows;
 mod typed;
 mod words;
 
-pub use id::normal_id;
 pub use duration::{BadDuration, Duration};
-pub use plan::Plan;
+pub use id::normal_id;
 pub use observation::{Moment, Observation, Timing, Verdicts, score};
+pub use plan::Plan;
 pub use rows::{Column, Group, Row, Rows, Selection, Source, Truth};
 pub use typed::{BadNumber, Count, Fraction, Limit};
 pub use words::{Actor, Label, Observed, Outcome, UnknownWord, Unresolved, Verdict};

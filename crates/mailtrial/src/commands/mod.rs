@@ -1,5 +1,7 @@
 //! A file for each command, with its arguments and a `run` method.
 
+mod init;
+
 use anyhow::Result;
 
 use crate::context::{Context, Exit};
@@ -23,4 +25,6 @@ macro_rules! commands {
 }
 
 // In the order of `--help`.
-commands! {}
+commands! {
+    init::Init,
+}

@@ -1,9 +1,16 @@
 //! Statistics for error rates. Knows nothing of mail, files or clocks.
 //!
-//! `docs/methods.md` gives each formula with its source and assumptions.
+//! `docs/methods.md` gives each formula with its source and assumptions, and `tests/` checks each
+//! against reference values and a seeded simulation.
 
 pub mod binomial;
 mod bounds;
+pub mod compare;
+pub mod measures;
+pub mod roc;
+mod search;
+pub mod sequential;
+pub mod size;
 
 pub use bounds::{BadConfidence, Bounds, Confidence};
 

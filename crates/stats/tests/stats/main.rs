@@ -1,0 +1,6 @@
+//! Checks against values from elsewhere, and seeded simulations of every interval and test.
+
+mod draws;
+mod reference;
+mod simulations;
+mod worked_figures;

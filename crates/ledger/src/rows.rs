@@ -17,6 +17,8 @@ pub struct Loaded {
     pub numbers: Vec<Number>,
     pub keys: Vec<Key>,
     pub stored: Vec<Option<Stored>>,
+    /// How many messages were rebuilt from Outlook items.
+    pub rebuilt: u64,
 }
 
 /// A product's observations, each with the number of its message.
@@ -45,10 +47,11 @@ impl Trial {
         let labels = self.labels(last)?;
         let (mut numbers, mut keys, mut stored) = (Vec::new(), Vec::new(), Vec::new());
         let mut rows = Rows::default();
+        let mut rebuilt = 0;
         let mut groups = FxHashMap::default();
-        let mut query = self
-            .ledger
-            .prepare("SELECT id, key, pack_offset, pack_length, size FROM messages ORDER BY id")?;
+        let mut query = self.ledger.prepare(
+            "SELECT id, key, pack_offset, pack_length, size, rebuilt FROM messages ORDER BY id",
+        )?;
         let mut found = query.query([])?;
         while let Some(row) = found.next()? {
             let (number, key): (Number, Key) = (row.get(0)?, row.get(1)?);
@@ -62,9 +65,10 @@ impl Trial {
             numbers.push(number);
             keys.push(key);
             stored.push(Stored::in_row(row, 2)?);
+            rebuilt += row.get::<_, u64>(5)?;
         }
         rows.sources = labels.sources;
-        Ok(Loaded { rows, numbers, keys, stored })
+        Ok(Loaded { rows, numbers, keys, stored, rebuilt })
     }
 
     /// For each product in the plan, with the filter's own words mapped as the plan says now.

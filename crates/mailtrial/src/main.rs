@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod output;
 mod render;
 
 use std::{path::PathBuf, process::ExitCode};

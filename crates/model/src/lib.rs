@@ -7,16 +7,22 @@
 mod duration;
 pub mod figures;
 mod id;
+mod instant;
 mod observation;
 pub mod plan;
+pub mod report;
 mod rows;
+mod tally;
 mod typed;
 mod words;
 
 pub use duration::{BadDuration, Duration};
 pub use id::normal_id;
+pub use instant::{BadInstant, Instant};
 pub use observation::{Moment, Observation, Timing, Verdicts, score};
 pub use plan::Plan;
+pub use report::Report;
 pub use rows::{Column, Group, Row, Rows, Selection, Source, Truth};
+pub use tally::{Campaigns, ProductTally, Tallies, Tally};
 pub use typed::{BadNumber, Count, Fraction, Limit};
 pub use words::{Actor, Label, Observed, Outcome, UnknownWord, Unresolved, Verdict};

@@ -55,6 +55,12 @@ impl Verdicts {
         Verdicts { delivery: verdict, last: verdict }
     }
 
+    /// In the inbox at delivery and flagged later: a late catch, or a late false alarm.
+    pub fn is_late(self) -> bool {
+        self.delivery == Verdict::Outcome(Outcome::Inbox)
+            && self.last.outcome().is_some_and(Outcome::is_flagged)
+    }
+
     /// Folds the observations of one message at one product, given in any order. Among its
     /// recipients the worst copy counts.
     pub fn fold(label: Label, observations: &mut [Observation], timing: &Timing) -> Self {

@@ -84,7 +84,28 @@ impl Truth {
     }
 }
 
+impl Selection {
+    /// Whether such mail may count towards this product's rates. Known misses are a random sample
+    /// for no product, and no product can be marked against its own verdicts.
+    pub fn can_rate(&self, product: &str) -> bool {
+        match self {
+            Selection::Sample | Selection::LabelledBy(None) => true,
+            Selection::LabelledBy(Some(labeller)) => !labeller.eq_ignore_ascii_case(product),
+            Selection::MissedBy(_) => false,
+        }
+    }
+}
+
 impl Rows {
+    /// How many messages each group has.
+    pub fn group_sizes(&self) -> Vec<u64> {
+        let mut sizes = vec![0; self.groups.len()];
+        for row in &self.messages {
+            sizes[row.group as usize] += 1;
+        }
+        sizes
+    }
+
     pub fn group(&self, message: usize) -> &Group {
         &self.groups[self.messages[message].group as usize]
     }

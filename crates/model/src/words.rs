@@ -77,6 +77,39 @@ impl Label {
         }
     }
 
+    /// `attacks` or `good messages`
+    pub fn plural(self) -> &'static str {
+        self.pick("attacks", "good messages")
+    }
+
+    /// `1 attack`, `4,000 good messages`
+    pub fn counted(self, number: u64) -> String {
+        crate::figures::counted(number, self.pick("attack", "good message"), self.plural())
+    }
+
+    pub fn rate_name(self) -> &'static str {
+        self.pick("miss rate", "false alarm rate")
+    }
+
+    pub fn errors_name(self) -> &'static str {
+        self.pick("misses", "false alarms")
+    }
+
+    pub fn errors_title(self) -> &'static str {
+        self.pick("Attacks missed", "Good mail flagged")
+    }
+
+    pub fn error_verb(self) -> &'static str {
+        self.pick("missed", "flagged")
+    }
+
+    pub fn pick<T>(self, for_attack: T, for_legit: T) -> T {
+        match self {
+            Label::Attack => for_attack,
+            Label::Legit => for_legit,
+        }
+    }
+
     /// Whether the outcome is a miss or a false alarm for mail with this label.
     pub fn is_error(self, outcome: Outcome) -> bool {
         outcome.is_flagged() == (self == Label::Legit)

@@ -1,6 +1,7 @@
 //! A file for each command, with its arguments and a `run` method.
 
 mod init;
+mod report;
 
 use anyhow::Result;
 
@@ -27,4 +28,5 @@ macro_rules! commands {
 // In the order of `--help`.
 commands! {
     init::Init,
+    report::Report,
 }

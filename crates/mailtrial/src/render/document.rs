@@ -1,5 +1,7 @@
 //! A result as people read it, before any format is chosen. Every string in it is plain text.
 
+use super::chart::Chart;
+
 #[derive(Default)]
 pub struct Document {
     pub blocks: Vec<Block>,
@@ -13,12 +15,14 @@ pub enum Block {
     /// Lines that must not be wrapped, such as commands to copy.
     Lines(Vec<String>),
     Table(Table),
+    Chart(Chart),
 }
 
 pub struct Table {
     pub header: Vec<String>,
     /// How many columns, from the left, hold words. The rest hold figures.
     pub word_columns: usize,
+    /// A row whose first cell is empty or indented belongs to the row above.
     pub rows: Vec<Vec<String>>,
 }
 

@@ -8,7 +8,8 @@ const WIDTH: usize = 80;
 const GAP: &str = "  ";
 
 pub fn render(document: &Document) -> String {
-    let blocks: Vec<String> = document.blocks.iter().map(block).collect();
+    let blocks: Vec<String> =
+        document.blocks.iter().map(block).filter(|text| !text.is_empty()).collect();
     blocks.join("\n")
 }
 
@@ -46,6 +47,7 @@ fn block(block: &Block) -> String {
         }
         Block::Lines(lines) => lines.iter().map(|line| format!("  {}\n", inert(line))).collect(),
         Block::Table(content) => table(content),
+        Block::Chart(_) => String::new(),
     }
 }
 

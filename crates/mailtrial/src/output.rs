@@ -1,0 +1,52 @@
+//! Where a report goes: standard output, and the files that the user asks for.
+
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context as _, Result};
+use mailtrial_model::report::Report;
+
+use crate::{
+    context::{Context, note},
+    render::{self, html},
+};
+
+#[derive(clap::Args, Default)]
+pub struct Output {
+    /// Also write the report as one self-contained web page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn write(&self, context: &Context, report: &Report) -> Result<()> {
+        let document = render::report::document(report);
+        if let Some(path) = &self.html {
+            save(path, html::render(&document).as_bytes())?;
+        }
+        context.print(report, || document)?;
+        if let Some(path) = &self.html {
+            note(&format!("Wrote {}", path.display()));
+        }
+        Ok(())
+    }
+}
+
+/// Replaces the file in one step, so that it is never seen half written.
+pub fn save(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        // A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+        if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+            return std::fs::write(path, content);
+        }
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let mut draft = builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
+        draft.write_all(content)?;
+        draft.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    write().with_context(|| format!("could not write {}", path.display()))
+}

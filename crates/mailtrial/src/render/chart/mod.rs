@@ -1,0 +1,29 @@
+//! Charts, as inline SVG. Horizontal positions are percentages, so that a chart fits any screen and
+//! its text keeps its size. Formats without pictures leave charts out: the tables hold the figures.
+
+mod axis;
+mod intervals;
+
+use maud::{Markup, html};
+
+pub use intervals::{Interval, Intervals};
+
+pub enum Chart {
+    Intervals { panels: Vec<Intervals>, caption: String },
+}
+
+impl Chart {
+    pub fn html(&self) -> Markup {
+        let (panels, caption): (Vec<Markup>, _) = match self {
+            Chart::Intervals { panels, caption } => {
+                (panels.iter().map(Intervals::html).collect(), caption)
+            }
+        };
+        html! {
+            figure {
+                .panels { @for panel in panels { .panel { (panel) } } }
+                figcaption { (caption) }
+            }
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Lays a report out as a document. Each section is a file, and leaves itself out when it has
+//! nothing to say.
+
+mod method;
+mod overview;
+mod product;
+
+use mailtrial_model::report::Report;
+
+use super::Document;
+
+pub fn document(report: &Report) -> Document {
+    let mut document = Document::default();
+    document.heading(report.title.as_deref().unwrap_or("Email filter trial"));
+    for paragraph in &report.summary {
+        document.paragraph(paragraph);
+    }
+    overview::write(&mut document, report);
+    if !report.caveats.is_empty() {
+        document.subheading("Before you rely on this");
+        document.list(report.caveats.iter().map(|caveat| caveat.message.clone()));
+    }
+    for product in &report.products {
+        product::write(&mut document, product, report);
+    }
+    method::write(&mut document, report);
+    document
+}

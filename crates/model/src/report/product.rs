@@ -1,0 +1,235 @@
+//! What the report says of one product.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::Rate;
+use crate::{
+    Group, Label, Outcome, Plan, ProductTally, Rows, Selection, Tallies, Tally, Unresolved,
+};
+
+const NO_CATEGORY: &str = "uncategorised";
+
+#[derive(Debug, Serialize)]
+pub struct ProductReport {
+    pub name: String,
+    pub version: Option<String>,
+    pub delivery: Counts,
+    #[serde(rename = "final")]
+    pub last: Counts,
+    pub late_catches: u64,
+    pub late_false_alarms: u64,
+    pub pending: u64,
+    pub not_run: u64,
+    pub unresolved: UnresolvedCounts,
+    pub accuracy: Option<Accuracy>,
+    /// Where the mail of each label ended up.
+    pub outcomes: BTreeMap<Label, BTreeMap<Outcome, u64>>,
+    pub categories: Vec<Slice>,
+    pub techniques: Vec<Slice>,
+    pub weighted_fnr: Option<f64>,
+    pub known_misses: Vec<KnownMisses>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Counts {
+    pub tp: u64,
+    #[serde(rename = "fn")]
+    pub fn_: u64,
+    pub fp: u64,
+    pub tn: u64,
+    pub fnr: Option<Rate>,
+    pub fpr: Option<Rate>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct UnresolvedCounts {
+    pub error: u64,
+    pub bypassed: u64,
+    pub missing: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Accuracy {
+    pub product: f64,
+    /// What a filter that flags nothing would score on the same mail.
+    pub flag_nothing: f64,
+}
+
+/// The error rate in one category or technique.
+#[derive(Debug, Serialize)]
+pub struct Slice {
+    pub name: String,
+    pub label: Label,
+    pub delivery: Option<Rate>,
+    #[serde(rename = "final")]
+    pub last: Option<Rate>,
+}
+
+/// How a product did on the attacks that are known because some product missed them.
+#[derive(Debug, Serialize)]
+pub struct KnownMisses {
+    pub missed_by: String,
+    pub caught: u64,
+    pub judged: u64,
+}
+
+impl ProductReport {
+    pub(super) fn new(tally: &ProductTally, rows: &Rows, plan: &Plan) -> Self {
+        let rated = tally.slices(2, |label, _| Some(label as usize));
+        let mut all = [Tallies::default(); 2];
+        for (label, _, tallies) in tally.groups() {
+            all[label as usize] += *tallies;
+        }
+        // Mail that a filter's verdicts selected is counted only where no rate could be mistaken
+        // for those counts.
+        let [attack, legit] = Label::ALL.map(|label| label as usize).map(|label| {
+            if rated[label].delivery.judged() > 0 { rated[label] } else { all[label] }
+        });
+        let counts = |moment: fn(&Tallies) -> &Tally| {
+            let rate = |label| Rate::new(moment(&rated[label as usize]), label, plan.confidence);
+            Counts {
+                tp: moment(&attack).flagged(),
+                fn_: moment(&attack).outcome(Outcome::Inbox),
+                fp: moment(&legit).flagged(),
+                tn: moment(&legit).outcome(Outcome::Inbox),
+                fnr: rate(Label::Attack),
+                fpr: rate(Label::Legit),
+            }
+        };
+        let outcomes =
+            |tally: Tally| Outcome::ALL.map(|outcome| (outcome, tally.outcome(outcome))).into();
+        let mut both = all[0].last;
+        both += all[1].last;
+        let last = counts(|tallies| &tallies.last);
+        let categories = categories(tally, plan);
+        let name = tally.column.name.clone();
+        ProductReport {
+            version: plan.products.get(&name).and_then(|product| product.version.clone()),
+            name,
+            delivery: counts(|tallies| &tallies.delivery),
+            late_catches: attack.late,
+            late_false_alarms: legit.late,
+            pending: both.pending,
+            not_run: both.not_run,
+            unresolved: UnresolvedCounts {
+                error: both.unresolved(Unresolved::Error),
+                bypassed: both.unresolved(Unresolved::Bypassed),
+                missing: both.unresolved(Unresolved::Missing),
+            },
+            accuracy: last.accuracy(),
+            last,
+            outcomes: [
+                (Label::Attack, outcomes(attack.last)),
+                (Label::Legit, outcomes(legit.last)),
+            ]
+            .into(),
+            techniques: slices(tally, plan, [], |_, group| group.technique.as_deref()),
+            weighted_fnr: weighted_fnr(&categories, plan),
+            categories,
+            known_misses: known_misses(tally, rows),
+        }
+    }
+}
+
+impl Counts {
+    pub fn rate(&self, label: Label) -> Option<&Rate> {
+        match label {
+            Label::Attack => self.fnr.as_ref(),
+            Label::Legit => self.fpr.as_ref(),
+        }
+    }
+
+    pub fn judged(&self) -> u64 {
+        self.tp + self.fn_ + self.fp + self.tn
+    }
+
+    fn accuracy(&self) -> Option<Accuracy> {
+        let share = |right: u64| right as f64 / self.judged() as f64;
+        self.fnr.and(self.fpr).map(|_| Accuracy {
+            product: share(self.tp + self.tn),
+            flag_nothing: share(self.tn + self.fp),
+        })
+    }
+}
+
+impl UnresolvedCounts {
+    pub fn total(&self) -> u64 {
+        self.error + self.bypassed + self.missing
+    }
+}
+
+fn categories(tally: &ProductTally, plan: &Plan) -> Vec<Slice> {
+    let categorised = tally.groups().filter(|(_, group, _)| group.category.is_some());
+    let (labels, names): (BTreeSet<_>, BTreeSet<_>) = categorised
+        .filter_map(|(label, group, _)| {
+            Some((label, (label, group.category.as_ref()?.to_lowercase())))
+        })
+        .unzip();
+    let absent =
+        plan.weights.keys().filter(|name| !names.contains(&(Label::Attack, name.to_lowercase())));
+    let absent: Vec<_> = absent.map(|name| (Label::Attack, name.as_str())).collect();
+    slices(tally, plan, absent, |label, group| {
+        group.category.as_deref().or(labels.contains(&label).then_some(NO_CATEGORY))
+    })
+}
+
+/// A slice for each name that `name_of` gives, and for each of `absent`.
+fn slices<'a>(
+    tally: &ProductTally<'a>,
+    plan: &Plan,
+    absent: impl IntoIterator<Item = (Label, &'a str)>,
+    name_of: impl Fn(Label, &Group) -> Option<&str>,
+) -> Vec<Slice> {
+    let named =
+        tally.groups().filter_map(|(label, group, _)| Some((label, name_of(label, group)?)));
+    let names: Vec<_> = named.chain(absent).collect::<BTreeSet<_>>().into_iter().collect();
+    let tallies = tally.slices(names.len(), |label, group| {
+        names.binary_search(&(label, name_of(label, group)?)).ok()
+    });
+    let slice = |(&(label, name), tallies): (&(Label, &str), Tallies)| {
+        let last = Rate::new(&tallies.last, label, plan.confidence);
+        let delivery = match tallies.delivery == tallies.last {
+            true => last,
+            false => Rate::new(&tallies.delivery, label, plan.confidence),
+        };
+        Slice { name: name.into(), label, delivery, last }
+    };
+    names.iter().zip(tallies).map(slice).collect()
+}
+
+/// `None` unless every category that has a weight was measured.
+fn weighted_fnr(categories: &[Slice], plan: &Plan) -> Option<f64> {
+    let (mut sum, mut total) = (0.0, 0.0);
+    for (name, weight) in plan.weights.iter().filter(|(_, weight)| weight.0 > 0.0) {
+        sum += weight.0 * categories.iter().find(|slice| slice.is_attack_named(name))?.last?.rate;
+        total += weight.0;
+    }
+    (total > 0.0).then(|| sum / total)
+}
+
+impl Slice {
+    pub(super) fn is_attack_named(&self, name: &str) -> bool {
+        self.label == Label::Attack && self.name.to_lowercase() == name.to_lowercase()
+    }
+}
+
+fn known_misses(tally: &ProductTally, rows: &Rows) -> Vec<KnownMisses> {
+    let mut by_product = IndexMap::<&str, Tally>::new();
+    for (label, group, tallies) in tally.groups() {
+        if let (Label::Attack, Selection::MissedBy(product)) =
+            (label, &rows.sources[group.source].selection)
+        {
+            *by_product.entry(product).or_default() += tallies.last;
+        }
+    }
+    let known = |(product, tally): (&str, Tally)| KnownMisses {
+        missed_by: product.into(),
+        caught: tally.flagged(),
+        judged: tally.judged(),
+    };
+    by_product.sort_keys();
+    by_product.into_iter().map(known).collect()
+}

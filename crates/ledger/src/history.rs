@@ -1,7 +1,7 @@
 //! Looks up what the ledger holds about single messages and runs.
 
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, Params, Row};
+use rusqlite::{Params, Row};
 use serde::Serialize;
 
 use crate::{Number, Result, Stored, Trial};
@@ -57,7 +57,7 @@ pub struct RunRecord {
 }
 
 impl Trial {
-    pub fn message(&self, number: Number) -> Result<Option<MessageRecord>> {
+    pub fn message(&self, number: Number) -> Result<MessageRecord> {
         let mut query = self.ledger.prepare_cached(
             "SELECT message_id, date, rebuilt, pack_offset, pack_length, size FROM messages WHERE id = ?",
         )?;
@@ -69,7 +69,7 @@ impl Trial {
                 stored: Stored::in_row(row, 3)?,
             })
         });
-        Ok(record.optional()?)
+        Ok(record?)
     }
 
     /// The messages with this normalised Message-ID.
@@ -141,6 +141,16 @@ impl Trial {
                 started: time(row, 3)?,
             })
         })
+    }
+
+    /// Whether a replay with other settings than these got any verdict from the product.
+    pub fn has_verdicts_under_other_settings(&self, product: &str, settings: &str) -> Result<bool> {
+        let mut query = self.ledger.prepare(
+            "SELECT 1 FROM runs JOIN products ON products.id = runs.product
+             WHERE name = ? AND kind = 'replay' AND settings != ?
+             AND EXISTS (SELECT 1 FROM observations WHERE run = runs.id AND outcome != 'error')",
+        )?;
+        Ok(query.exists([product, settings])?)
     }
 
     pub(crate) fn select<T>(

@@ -84,3 +84,8 @@ pub fn note(message: &str) {
 pub fn quoted(argument: &str) -> String {
     shlex::try_quote(argument).map_or_else(|_| argument.into(), String::from)
 }
+
+/// Who is running the command, as the system names them.
+pub fn login_name() -> Option<String> {
+    std::env::var(if cfg!(windows) { "USERNAME" } else { "USER" }).ok()
+}

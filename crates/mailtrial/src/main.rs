@@ -2,8 +2,11 @@
 
 mod commands;
 mod context;
+mod listing;
+mod lookup;
 mod output;
 mod render;
+mod replay;
 
 use std::{path::PathBuf, process::ExitCode};
 

@@ -1,7 +1,13 @@
 //! A file for each command, with its arguments and a `run` method.
 
 mod init;
+mod list;
+mod product;
+mod relabel;
+mod replay;
 mod report;
+mod show;
+mod status;
 
 use anyhow::Result;
 
@@ -28,5 +34,11 @@ macro_rules! commands {
 // In the order of `--help`.
 commands! {
     init::Init,
+    product::Product,
+    replay::Replay,
+    status::Status,
     report::Report,
+    list::List,
+    show::Show,
+    relabel::Relabel,
 }

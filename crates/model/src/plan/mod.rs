@@ -59,6 +59,13 @@ impl Plan {
         toml::from_str(text)
     }
 
+    /// Whether a plain `replay` runs this product. Once it has been run again under another name,
+    /// its filter no longer has the settings that its verdicts stand for.
+    pub fn is_replayed(&self, name: &str) -> bool {
+        self.products.get(name).is_some_and(Product::can_replay)
+            && self.products.values().all(|other| other.rerun_of.as_deref() != Some(name))
+    }
+
     /// `as_of` is in milliseconds since the Unix epoch.
     pub fn timing(&self, as_of: i64) -> Timing {
         Timing { window: self.window.millis(), grace: self.grace.millis(), as_of }

@@ -23,6 +23,8 @@ pub struct Product {
     pub score_pattern: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub verbatim: bool,
+    /// The product that this one runs again, after a change in the filter itself.
+    pub rerun_of: Option<String>,
     pub version: Option<String>,
     pub timeout: Option<Duration>,
     pub retries: Option<u32>,
@@ -56,6 +58,7 @@ impl Product {
         let deciding = Product {
             endpoints: self.endpoints.first().map(kind).into_iter().collect(),
             allow_exit: Vec::new(),
+            rerun_of: None,
             version: None,
             timeout: None,
             retries: None,

@@ -95,11 +95,9 @@ fn gaps(product: &ProductReport, plan: &Plan) -> Vec<Caveat> {
     let ProductReport { name, unresolved, .. } = product;
     let mut caveats = Vec::new();
     if product.not_run > 0 {
-        let remedy = match plan.products.get(name).is_some_and(|product| product.can_replay()) {
+        let remedy = match plan.is_replayed(name) {
             true => "`mailtrial replay` does the rest",
-            false => {
-                "Its verdicts on them come after the time of this report, or are still to be imported"
-            }
+            false => "Its rates are for the rest of the mail",
         };
         let message =
             format!("{name} has not been run on {}. {remedy}.", messages(product.not_run));

@@ -1,0 +1,153 @@
+//! A filter's TCP or Unix socket, with one deadline for a whole exchange.
+
+use std::{
+    io::{self, Read, Write},
+    net::{SocketAddr, TcpStream, ToSocketAddrs},
+    time::{Duration, Instant},
+};
+
+use mailtrial_model::plan::Product;
+use socket2::{SockAddr, Socket, Type};
+
+use crate::{BadProduct, Failure, Fault, filter, scan::MAX_REPLY};
+
+/// A host that takes longer than this to accept a connection counts as down.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub struct Server {
+    /// `host:port`, or the path of a Unix socket.
+    address: String,
+    /// The address that last accepted, so that a name is not looked up for every message.
+    resolved: Option<SocketAddr>,
+    timeout: Duration,
+}
+
+pub struct Connection {
+    socket: Socket,
+    deadline: Instant,
+}
+
+impl Server {
+    /// From `//HOST`, `//HOST:PORT` or `///PATH`.
+    pub fn new(rest: &str, usual_port: u16, product: &Product) -> Result<Server, BadProduct> {
+        let bad = |problem: &str| BadProduct(problem.into());
+        let rest = rest
+            .strip_prefix("//")
+            .filter(|rest| !rest.is_empty())
+            .ok_or_else(|| bad("no host"))?;
+        let host = rest.trim_end_matches('/');
+        let address = match host.rsplit_once(':').filter(|_| !host.ends_with(']')) {
+            _ if rest.starts_with('/') => rest.into(),
+            _ if host.contains(['/', '@', '?', ' ']) => {
+                return Err(bad("only a host and port are read"));
+            }
+            Some((_, port)) if port.parse::<u16>().is_err() => {
+                return Err(bad("the port is not a number"));
+            }
+            Some(_) => host.into(),
+            None => format!("{host}:{usual_port}"),
+        };
+        Ok(Server { address, resolved: None, timeout: filter::timeout(product) })
+    }
+
+    /// For an HTTP `Host` header.
+    pub fn host(&self) -> &str {
+        if self.address.starts_with('/') { "localhost" } else { &self.address }
+    }
+
+    pub fn connect(&mut self) -> Result<Connection, Failure> {
+        match self.open() {
+            Ok(socket) => Ok(Connection { socket, deadline: Instant::now() + self.timeout }),
+            Err(error) => Err(Failure::new(
+                Fault::Down,
+                format!("cannot connect to {}: {error}", self.address),
+            )),
+        }
+    }
+
+    fn open(&mut self) -> io::Result<Socket> {
+        if self.address.starts_with('/') {
+            let address = SockAddr::unix(&self.address)?;
+            let socket = Socket::new(address.domain(), Type::STREAM, None)?;
+            socket.set_write_timeout(Some(self.timeout))?;
+            return socket.connect(&address).map(|()| socket);
+        }
+        let addresses = match self.resolved.take() {
+            Some(address) => vec![address],
+            None => self.address.to_socket_addrs()?.collect(),
+        };
+        let mut failure = io::Error::other("the name has no address");
+        for address in addresses {
+            match TcpStream::connect_timeout(&address, CONNECT_TIMEOUT) {
+                Ok(stream) => {
+                    self.resolved = Some(address);
+                    return stream.set_nodelay(true).map(|()| stream.into());
+                }
+                Err(error) => failure = error,
+            }
+        }
+        Err(failure)
+    }
+
+    /// Sends one request on a new connection, and reads until `is_whole` accepts the reply or the
+    /// server closes.
+    pub fn exchange(
+        &mut self,
+        request: &[u8],
+        is_whole: impl Fn(&[u8]) -> bool,
+    ) -> Result<Vec<u8>, Failure> {
+        let mut connection = self.connect()?;
+        let sent = connection.write_all(request);
+        // A server that stopped reading may have said why, but it has not judged the whole message.
+        let mut reply = Vec::new();
+        let mut buffer = [0; 16 << 10];
+        let received = loop {
+            match connection.read(&mut buffer) {
+                Ok(0) => break Ok(()),
+                Ok(length) => reply.extend_from_slice(&buffer[..length]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) => break Err(error),
+            }
+            if reply.len() > MAX_REPLY {
+                return Err(Failure::new(Fault::Refused, "the reply is too long"));
+            } else if is_whole(&reply) {
+                break Ok(());
+            }
+        };
+        match sent.and(received) {
+            Ok(()) if reply.is_empty() => {
+                Err(Failure::new(Fault::Broken, "the filter hung up without a reply"))
+            }
+            Ok(()) => Ok(reply),
+            Err(error) => Err(Failure::from(error).with_raw(&reply)),
+        }
+    }
+}
+
+impl Connection {
+    fn time_left(&self) -> io::Result<Option<Duration>> {
+        // A shorter time would round to zero, which to a socket means no limit.
+        match self.deadline.saturating_duration_since(Instant::now()) {
+            left if left < Duration::from_millis(1) => Err(io::ErrorKind::TimedOut.into()),
+            left => Ok(Some(left)),
+        }
+    }
+}
+
+impl Read for Connection {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.socket.set_read_timeout(self.time_left()?)?;
+        self.socket.read(buffer)
+    }
+}
+
+impl Write for Connection {
+    fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
+        self.socket.set_write_timeout(self.time_left()?)?;
+        self.socket.write(buffer)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

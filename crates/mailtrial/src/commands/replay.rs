@@ -1,0 +1,195 @@
+use std::{num::NonZeroUsize, ops::ControlFlow};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use mailtrial_connectors::Filter;
+use mailtrial_ledger::{Loaded, Trial};
+use mailtrial_model::{
+    Verdict,
+    figures::{count, list, messages},
+    plan::Product,
+};
+use serde_json::json;
+
+use super::product;
+use crate::{
+    context::{Context, Exit, note, quoted},
+    render::Document,
+    replay::{self, Replayed, is_left, planned_order},
+};
+
+/// Send the trial's mail through its filters. Run it again to do only what is left
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mailtrial replay
+  mailtrial replay --product rspamd --jobs 16
+  mailtrial replay --product rspamd --as rspamd-tuned     after changing rspamd's settings")]
+pub struct Replay {
+    /// Only this product
+    #[arg(long, value_name = "NAME")]
+    product: Option<String>,
+
+    /// Run the product again under a new name, beside its old result
+    #[arg(long = "as", value_name = "NEW", requires = "product")]
+    new_name: Option<String>,
+
+    /// Scans at once [default: 8 for each server, or one for each core for a command]
+    #[arg(long, value_name = "N", value_parser = product::jobs)]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Replay {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let mut trial = context.open_to_write()?;
+        let names = self.products(&mut trial, context)?;
+        let loaded = trial.load(None)?;
+        let order = planned_order(&loaded, trial.plan.seed);
+        ensure!(
+            !order.is_empty(),
+            "this trial has no mail to replay. Add some: {}",
+            context.command("add PATH --label attack|legit"),
+        );
+        let mut work = Vec::new();
+        for name in &names {
+            work.push(Work::plan(name, &trial, &loaded, &order, context)?);
+        }
+        // So that a filter that is down is not first noticed after an hour on the others.
+        for later in work.iter().filter(|work| !work.left.is_empty()).skip(1) {
+            let failures: Vec<_> =
+                later.filter.scanners()?.iter_mut().map(|one| one.reach().err()).collect();
+            for failure in failures.into_iter().flatten() {
+                note(&format!("{} may be down: {failure}.", later.name));
+            }
+        }
+        let mut results = Vec::new();
+        for Work { name, filter, left } in work.iter().filter(|work| !work.left.is_empty()) {
+            if filter.may_learn() && !trial.runs()?.iter().any(|run| run.product == *name) {
+                note(&product::learning_notice(name));
+            }
+            let jobs = self.jobs.map_or(filter.jobs(), usize::from);
+            let replay = replay::Replay { trial: &trial, loaded: &loaded, name, filter, jobs };
+            results.push(replay.run(left, |_, _| ControlFlow::Continue(()))?);
+        }
+        context
+            .print(&json!({ "products": results }), || document(&results, &names[0], context))?;
+        Ok(exit(&results))
+    }
+
+    /// The products to run. With `--as`, the new one is written into the plan first.
+    fn products(&self, trial: &mut Trial, context: &Context) -> Result<Vec<String>> {
+        let products = &trial.plan.products;
+        let Some(name) = &self.product else {
+            let names: Vec<_> =
+                products.keys().filter(|name| trial.plan.is_replayed(name)).cloned().collect();
+            ensure!(
+                !names.is_empty(),
+                "this trial has no filter to replay into. Add one: {}",
+                context.command("product add NAME URL")
+            );
+            return Ok(names);
+        };
+        let old = product::find(&trial.plan, name)?;
+        ensure!(
+            old.can_replay(),
+            "{name} has only imported verdicts: it has no URL or command to replay into"
+        );
+        let Some(new_name) = &self.new_name else { return Ok(vec![name.clone()]) };
+        if products.get(new_name).is_none_or(|new| new.rerun_of.as_ref() != Some(name)) {
+            let new = Product { rerun_of: Some(name.clone()), ..old.clone() };
+            product::add(trial, new_name, &new)?;
+        }
+        Ok(vec![new_name.clone()])
+    }
+}
+
+/// What one product has left to do.
+struct Work<'a> {
+    name: &'a str,
+    filter: Filter,
+    left: Vec<usize>,
+}
+
+impl<'a> Work<'a> {
+    fn plan(
+        name: &'a str,
+        trial: &Trial,
+        loaded: &Loaded,
+        order: &[usize],
+        context: &Context,
+    ) -> Result<Self> {
+        let (index, _, product) =
+            trial.plan.products.get_full(name).expect("the name is from the plan");
+        let filter =
+            Filter::new(product).with_context(|| format!("product {name} in trial.toml"))?;
+        let verdict = |message: usize| loaded.rows.products[index].verdicts[message].delivery;
+        let mut left: Vec<_> =
+            order.iter().copied().filter(|message| is_left(verdict(*message))).collect();
+        // Mail that failed before may fail again, and must not hold up the rest.
+        left.sort_by_key(|message| verdict(*message) != Verdict::NotRun);
+        if !left.is_empty()
+            && trial.has_verdicts_under_other_settings(name, &product.deciding_settings())?
+        {
+            bail!(
+                "the settings of {name} have changed since it gave verdicts, and the two must not be mixed. \
+                 Undo the change in trial.toml, or run it under a new name: {}",
+                again(name, context),
+            );
+        }
+        Ok(Work { name, filter, left })
+    }
+}
+
+fn again(name: &str, context: &Context) -> String {
+    context.command(&format!(
+        "replay --product {} --as {}",
+        quoted(name),
+        quoted(&format!("{name}-new"))
+    ))
+}
+
+fn exit(results: &[Replayed]) -> Exit {
+    if results.iter().all(|result| result.errors + result.not_run == 0) {
+        Exit::Done
+    } else if results.iter().all(|result| result.judged + result.errors == 0) {
+        Exit::CouldNotRun
+    } else {
+        Exit::Incomplete
+    }
+}
+
+fn document(results: &[Replayed], first: &str, context: &Context) -> Document {
+    let mut document = Document::default();
+    if results.is_empty() {
+        document.paragraph("Nothing left to do. After a change of a filter's settings, run it again beside the old result:");
+        document.lines([again(first, context)]);
+        return document;
+    }
+    for result in results {
+        let Replayed { name, judged, errors, not_run, seconds, .. } = result;
+        let mut sentences = vec![format!("{name} judged {} in {seconds:.1} s.", messages(*judged))];
+        sentences.extend(
+            result
+                .first_error
+                .as_ref()
+                .map(|error| format!("{} failed; the first: {error}.", count(*errors))),
+        );
+        sentences.extend(
+            result
+                .stopped
+                .as_ref()
+                .map(|reason| format!("Stopped with {} not run: {reason}.", count(*not_run))),
+        );
+        if !result.changes.is_empty() {
+            let changes = result
+                .changes
+                .iter()
+                .map(|(change, times)| format!("{change} ({})", count(*times)));
+            sentences.push(format!("Changed before sending: {}.", list(changes)));
+        }
+        document.paragraph(sentences.join(" "));
+    }
+    document.paragraph(match exit(results) {
+        Exit::Done => format!("Next: {}", context.command("report")),
+        _ => format!("Put that right, and `{}` does only what is left.", context.command("replay")),
+    });
+    document
+}

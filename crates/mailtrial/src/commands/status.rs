@@ -1,0 +1,125 @@
+use anyhow::Result;
+use mailtrial_ledger::Loaded;
+use mailtrial_model::{
+    Column, Label, Plan, Verdict,
+    figures::{count, messages},
+    report::Mail,
+};
+use serde::Serialize;
+
+use crate::{
+    context::{Context, Exit},
+    render::Document,
+    replay::is_left,
+};
+
+/// Say where the trial stands, and what to run next
+#[derive(clap::Args)]
+pub struct Status {}
+
+#[derive(Serialize)]
+struct Standing {
+    messages: usize,
+    mail: Mail,
+    products: Vec<Progress>,
+    /// Commands, each with why to run it.
+    next: Vec<Step>,
+}
+
+#[derive(Default, Serialize)]
+struct Progress {
+    name: String,
+    judged: u64,
+    pending: u64,
+    unresolved: u64,
+    not_run: u64,
+    /// What `replay` would send.
+    left: u64,
+}
+
+#[derive(Serialize)]
+struct Step {
+    why: String,
+    command: String,
+}
+
+impl Status {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let trial = context.open()?;
+        let loaded = trial.load(None)?;
+        let mail = Mail::of(&loaded.rows);
+        let products: Vec<_> = loaded
+            .rows
+            .products
+            .iter()
+            .map(|column| progress(column, &loaded, &trial.plan))
+            .collect();
+        let next = next_steps(&mail, &products, context);
+        let standing = Standing { messages: loaded.numbers.len(), mail, products, next };
+        context.print(&standing, || document(&standing))?;
+        Ok(Exit::Done)
+    }
+}
+
+fn progress(column: &Column, loaded: &Loaded, plan: &Plan) -> Progress {
+    let mut progress = Progress { name: column.name.clone(), ..Progress::default() };
+    let is_replayed = plan.is_replayed(&column.name);
+    for (verdicts, stored) in column.verdicts.iter().zip(&loaded.stored) {
+        *match verdicts.last {
+            Verdict::Outcome(_) => &mut progress.judged,
+            Verdict::Pending => &mut progress.pending,
+            Verdict::Unresolved(_) => &mut progress.unresolved,
+            Verdict::NotRun => &mut progress.not_run,
+        } += 1;
+        progress.left += u64::from(is_replayed && stored.is_some() && is_left(verdicts.delivery));
+    }
+    progress
+}
+
+fn next_steps(mail: &Mail, products: &[Progress], context: &Context) -> Vec<Step> {
+    let lacks = |label: Label| mail.labelled(label) == 0;
+    let steps = [
+        (lacks(Label::Attack), "Add attacks", "add PATH --label attack"),
+        (lacks(Label::Legit), "Add good mail", "add PATH --label legit"),
+        (mail.conflicts > 0, "Settle the mail that has both labels", "list --conflicts"),
+        (products.is_empty(), "Add a filter", "product add NAME URL"),
+        (
+            products.iter().any(|product| product.unresolved > 0),
+            "See what got no verdict",
+            "list --unresolved",
+        ),
+        (products.iter().any(|product| product.left > 0), "Scan what is left", "replay"),
+        (products.iter().any(|product| product.judged > 0), "Read the result", "report"),
+    ];
+    let due = steps.into_iter().filter(|(is_due, ..)| *is_due);
+    due.map(|(_, why, command)| Step { why: why.into(), command: context.command(command) })
+        .collect()
+}
+
+fn document(Standing { messages: total, mail, products, next }: &Standing) -> Document {
+    let mut kinds: Vec<_> = Label::ALL.map(|label| label.counted(mail.labelled(label))).into();
+    kinds.extend(
+        (mail.conflicts > 0).then(|| format!("{} with both labels", count(mail.conflicts))),
+    );
+    kinds.extend(
+        (mail.unlabelled > 0).then(|| format!("{} without a label", count(mail.unlabelled))),
+    );
+    let mut document = Document::saying(format!(
+        "The trial holds {}: {}.",
+        messages(*total as u64),
+        mailtrial_model::figures::list(kinds),
+    ));
+    let row = |product: &Progress| {
+        let counts =
+            [product.judged, product.pending, product.unresolved, product.not_run].map(count);
+        [product.name.clone()].into_iter().chain(counts).collect()
+    };
+    document.table(
+        &["Product", "Judged", "Pending", "No verdict", "Not run"],
+        1,
+        products.iter().map(row),
+    );
+    document.subheading("Next");
+    document.list(next.iter().map(|step| format!("{}: {}", step.why, step.command)));
+    document
+}

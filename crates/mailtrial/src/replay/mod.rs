@@ -1,0 +1,159 @@
+//! Sends stored mail through a filter, in parallel, and records what it says.
+
+mod order;
+mod worker;
+
+use std::{
+    ops::ControlFlow,
+    sync::{atomic::Ordering, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use mailtrial_connectors::Filter;
+use mailtrial_ledger::{Loaded, NewObservation, PackReader, Trial};
+use mailtrial_model::{Actor, Moment, Observed};
+use serde::Serialize;
+
+pub use order::{is_left, planned_order};
+
+use self::worker::{Queue, Scanned, Worker};
+use crate::{context::note, render::text::inert};
+
+/// A kill loses the scans since the last commit.
+const COMMIT_EVERY: Duration = Duration::from_millis(100);
+/// Results are collected in batches: waking for each would cost more than a fast scan.
+const COLLECT_EVERY: Duration = Duration::from_millis(10);
+const BACKLOG: usize = 4096;
+const SILENCE: Duration = Duration::from_secs(5);
+
+pub struct Replay<'a> {
+    pub trial: &'a Trial,
+    pub loaded: &'a Loaded,
+    pub name: &'a str,
+    pub filter: &'a Filter,
+    pub jobs: usize,
+}
+
+#[derive(Default, Serialize)]
+pub struct Replayed {
+    pub name: String,
+    pub judged: u64,
+    pub errors: u64,
+    pub not_run: u64,
+    pub seconds: f64,
+    /// What went wrong with the first message that failed.
+    pub first_error: Option<String>,
+    /// Why the run gave up on the filter.
+    pub stopped: Option<String>,
+    /// The headers that were stripped, each with the number of messages.
+    pub changes: std::collections::BTreeMap<String, u64>,
+}
+
+impl Replay<'_> {
+    /// Scans these rows of `loaded`, starting them in this order. `on_result` is told each row's
+    /// result as it finishes, and may stop the run; scans under way are still recorded.
+    pub fn run(
+        &self,
+        messages: &[usize],
+        mut on_result: impl FnMut(usize, Observed) -> ControlFlow<()>,
+    ) -> Result<Replayed> {
+        let started = Instant::now();
+        let mut writer = self.trial.writer()?;
+        let run =
+            writer.start_run(self.name, "replay", &self.filter.product.deciding_settings())?;
+        let queue = Queue::new(messages);
+        let mut replayed = Replayed { name: self.name.into(), ..Replayed::default() };
+        let bar = progress_bar(self.name, messages.len());
+
+        thread::scope(|scope| -> Result<()> {
+            // Leaving this closure drops the receiver, which ends the workers.
+            let (sender, receiver) = mpsc::sync_channel(BACKLOG);
+            for index in 0..self.jobs.min(messages.len()) {
+                let worker = Worker {
+                    queue: &queue,
+                    filter: self.filter,
+                    stored: &self.loaded.stored,
+                    pack: PackReader::open(&self.trial.folder)?,
+                    scanners: self.filter.scanners()?,
+                    endpoint: index,
+                };
+                let sender = sender.clone();
+                scope.spawn(move || worker.run(&sender));
+            }
+            drop(sender);
+            let (mut committed, mut has_warned) = (Instant::now(), false);
+            loop {
+                match receiver.try_recv() {
+                    Ok(scanned) => {
+                        let scanned: Scanned = scanned?;
+                        writer.observe(run, &observation(&scanned, self.loaded))?;
+                        replayed.count(&scanned);
+                        if on_result(scanned.message, scanned.observed).is_break() {
+                            queue.is_closed.store(true, Ordering::Relaxed);
+                        }
+                    }
+                    Err(mpsc::TryRecvError::Empty) => thread::sleep(COLLECT_EVERY),
+                    Err(mpsc::TryRecvError::Disconnected) => return Ok(writer.commit()?),
+                }
+                if committed.elapsed() >= COMMIT_EVERY {
+                    writer.commit()?;
+                    committed = Instant::now();
+                    bar.set_position(replayed.judged + replayed.errors);
+                    if bar.position() == 0 && started.elapsed() > SILENCE && !has_warned {
+                        has_warned = true;
+                        let silence = format!(
+                            "{} has not answered yet, and may be stuck. Waiting for its timeout.",
+                            self.name
+                        );
+                        bar.suspend(|| note(&silence));
+                    }
+                }
+            }
+        })?;
+
+        bar.finish_and_clear();
+        replayed.not_run = messages.len() as u64 - replayed.judged - replayed.errors;
+        replayed.stopped = queue.stopped.into_inner();
+        replayed.seconds = started.elapsed().as_secs_f64();
+        Ok(replayed)
+    }
+}
+
+impl Replayed {
+    fn count(&mut self, scanned: &Scanned) {
+        if scanned.observed == Observed::ERROR {
+            self.errors += 1;
+            self.first_error = self.first_error.take().or_else(|| scanned.evidence.problem.clone());
+        } else {
+            self.judged += 1;
+        }
+        for change in &scanned.evidence.changes {
+            *self.changes.entry(change.clone()).or_default() += 1;
+        }
+    }
+}
+
+fn observation<'a>(scanned: &'a Scanned, loaded: &Loaded) -> NewObservation<'a> {
+    NewObservation {
+        message: loaded.numbers[scanned.message],
+        observed: scanned.observed,
+        said: scanned.said.as_deref(),
+        score: scanned.score,
+        recipient: None,
+        actor: Actor::Product,
+        moment: Moment::Delivery,
+        evidence: Some(&scanned.evidence),
+    }
+}
+
+fn progress_bar(name: &str, messages: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template(
+        "{prefix} {wide_bar} {human_pos}/{human_len}, {per_sec:0}, {eta} left",
+    );
+    ProgressBar::new(messages as u64)
+        .with_style(style.expect("the template is valid"))
+        .with_prefix(inert(name))
+}

@@ -1,0 +1,16 @@
+//! Tests that need real filters, the public corpus or the shared sample files. `.ci/real` provides
+//! them. Whatever is missing is a failure, never a skip.
+
+mod filters;
+#[allow(dead_code, reason = "the other test binary uses the rest")]
+#[path = "../cli/sandbox.rs"]
+mod sandbox;
+
+use std::path::PathBuf;
+
+/// A folder that `.ci/real` names in the environment: `CORPUS`, `SCRATCH` or `SHARED`.
+fn folder(variable: &str) -> PathBuf {
+    std::env::var_os(variable)
+        .unwrap_or_else(|| panic!("{variable} is not set: run .ci/real"))
+        .into()
+}

@@ -1,12 +1,16 @@
 //! A file for each command, with its arguments and a `run` method.
 
+mod bound;
 mod init;
 mod list;
+mod odds;
 mod product;
 mod relabel;
 mod replay;
 mod report;
+mod report;
 mod show;
+mod size;
 mod status;
 
 use anyhow::Result;
@@ -41,4 +45,7 @@ commands! {
     list::List,
     show::Show,
     relabel::Relabel,
+    bound::Bound,
+    size::Size,
+    odds::Odds,
 }

@@ -1,3 +1,4 @@
 //! Tests of the `mailtrial` command as users run it, linked as one binary.
 
+mod planning;
 mod sandbox;

@@ -154,3 +154,77 @@ fn worst(label: Label, a: Verdict, b: Verdict) -> Verdict {
         Verdict::NotRun => (0, 0),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use Label::{Attack, Legit};
+
+    use super::*;
+
+    /// Each observation is `recipient outcome [minute|final] [actor]`. The window is 100 minutes,
+    /// and the evidence runs to minute 1,000.
+    #[track_caller]
+    fn check(label: Label, observations: &str, expected: &str) {
+        let read = |text: &str| {
+            let words: Vec<_> = text.split_whitespace().collect();
+            Observation {
+                recipient: words[0].parse().unwrap(),
+                observed: words[1].parse().unwrap(),
+                moment: words.get(2).map_or(Moment::Delivery, |time| time.parse().map_or(Moment::Final, Moment::At)),
+                actor: words.get(3).map_or(Actor::Product, |actor| Actor::from_name(actor).unwrap()),
+                score: None,
+            }
+        };
+        let mut observations: Vec<_> = observations.split(',').map(read).collect();
+        for _ in 0..2 {
+            let timing = Timing { window: 100, grace: 1, as_of: 1000 };
+            let verdicts = Verdicts::fold(label, &mut observations.clone(), &timing);
+            assert_eq!(format!("{}, {}", verdicts.delivery, verdicts.last), expected);
+            observations.reverse();
+        }
+    }
+
+    #[test]
+    fn the_worst_copy_counts() {
+        check(Attack, "1 blocked, 2 inbox", "inbox, inbox");
+        check(Attack, "1 blocked, 2 junk", "junk, junk");
+        check(Legit, "1 inbox, 2 quarantine, 3 junk", "quarantine, quarantine");
+    }
+
+    #[test]
+    fn a_copy_without_a_verdict_may_hide_an_error() {
+        check(Attack, "1 junk, 2 error", "error, error");
+        check(Attack, "1 inbox, 2 error", "inbox, inbox");
+        check(Legit, "1 inbox, 2 missing", "missing, missing");
+        check(Legit, "1 inbox, 2 bypassed", "inbox, inbox");
+    }
+
+    #[test]
+    fn a_verdict_supersedes_errors() {
+        check(Attack, "1 error, 1 junk", "junk, junk");
+        check(Attack, "1 error 0, 1 inbox 500, 1 junk 590", "inbox, junk");
+    }
+
+    #[test]
+    fn a_removal_counts_by_when_it_came() {
+        check(Attack, "1 inbox 0, 1 junk 1", "junk, junk");
+        check(Attack, "1 inbox 0, 1 junk 100", "inbox, junk");
+        check(Attack, "1 inbox 0, 1 junk 101", "inbox, inbox");
+        check(Attack, "1 inbox 0, 1 junk 50, 2 inbox 0", "inbox, inbox");
+        check(Legit, "1 inbox, 1 junk final", "inbox, junk");
+    }
+
+    #[test]
+    fn a_failed_removal_or_a_move_by_a_person_is_no_late_catch() {
+        check(Attack, "1 inbox 0, 1 error 50", "inbox, inbox");
+        check(Attack, "1 inbox 0, 1 junk 50 user, 1 blocked 60 admin, 1 junk 70 unknown", "inbox, inbox");
+        check(Legit, "1 quarantine 0, 1 inbox 50 admin", "quarantine, quarantine");
+    }
+
+    #[test]
+    fn an_open_window_is_pending_whatever_the_outcome_so_far() {
+        check(Attack, "1 junk 901", "junk, pending");
+        check(Attack, "1 inbox 900", "inbox, inbox");
+        check(Attack, "1 inbox 1001", "not run, not run");
+    }
+}

@@ -7,6 +7,7 @@ mod lookup;
 mod output;
 mod render;
 mod replay;
+mod tables;
 
 use std::{path::PathBuf, process::ExitCode};
 

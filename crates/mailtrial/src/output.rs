@@ -7,10 +7,11 @@ use std::{
 
 use anyhow::{Context as _, Result};
 use mailtrial_model::report::Report;
+use serde::Serialize;
 
 use crate::{
     context::{Context, note},
-    render::{self, html},
+    render::{self, Document, html},
 };
 
 #[derive(clap::Args, Default)]
@@ -22,11 +23,23 @@ pub struct Output {
 
 impl Output {
     pub fn write(&self, context: &Context, report: &Report) -> Result<()> {
-        let document = render::report::document(report);
+        self.write_with(context, report, report, Document::default())
+    }
+
+    /// The same with more to say: `json` holds the report's fields, and `appendix` follows its text.
+    pub fn write_with(
+        &self,
+        context: &Context,
+        report: &Report,
+        json: &impl Serialize,
+        appendix: Document,
+    ) -> Result<()> {
+        let mut document = render::report::document(report);
+        document.blocks.extend(appendix.blocks);
         if let Some(path) = &self.html {
             save(path, html::render(&document).as_bytes())?;
         }
-        context.print(report, || document)?;
+        context.print(json, || document)?;
         if let Some(path) = &self.html {
             note(&format!("Wrote {}", path.display()));
         }

@@ -79,6 +79,29 @@ impl Verdicts {
             })
     }
 
+    /// The same for a product whose verdicts are imported, where a message with no row is `absent`,
+    /// or else missing.
+    pub fn of_imported(
+        label: Label,
+        observations: &mut [Observation],
+        absent: Option<Observed>,
+        timing: &Timing,
+    ) -> Self {
+        if observations.iter().all(|observation| observation.actor != Actor::Product) {
+            return Verdicts::at_once(
+                absent.map_or(Verdict::Unresolved(Unresolved::Missing), Verdict::from),
+            );
+        }
+        match absent {
+            // Unlisted mail has no time and is never pending. Were listed mail, the last days would
+            // count their misses and not their catches.
+            Some(Observed::Outcome(_)) => {
+                Verdicts::fold(label, observations, &Timing { as_of: i64::MAX, ..*timing })
+            }
+            _ => Verdicts::fold(label, observations, timing),
+        }
+    }
+
     fn of_copy(label: Label, sorted: &[Observation], timing: &Timing) -> Self {
         let known = sorted.iter().filter(|observation| {
             observation.actor == Actor::Product
@@ -170,8 +193,12 @@ mod tests {
             Observation {
                 recipient: words[0].parse().unwrap(),
                 observed: words[1].parse().unwrap(),
-                moment: words.get(2).map_or(Moment::Delivery, |time| time.parse().map_or(Moment::Final, Moment::At)),
-                actor: words.get(3).map_or(Actor::Product, |actor| Actor::from_name(actor).unwrap()),
+                moment: words.get(2).map_or(Moment::Delivery, |time| {
+                    time.parse().map_or(Moment::Final, Moment::At)
+                }),
+                actor: words
+                    .get(3)
+                    .map_or(Actor::Product, |actor| Actor::from_name(actor).unwrap()),
                 score: None,
             }
         };
@@ -217,7 +244,11 @@ mod tests {
     #[test]
     fn a_failed_removal_or_a_move_by_a_person_is_no_late_catch() {
         check(Attack, "1 inbox 0, 1 error 50", "inbox, inbox");
-        check(Attack, "1 inbox 0, 1 junk 50 user, 1 blocked 60 admin, 1 junk 70 unknown", "inbox, inbox");
+        check(
+            Attack,
+            "1 inbox 0, 1 junk 50 user, 1 blocked 60 admin, 1 junk 70 unknown",
+            "inbox, inbox",
+        );
         check(Legit, "1 quarantine 0, 1 inbox 50 admin", "quarantine, quarantine");
     }
 

@@ -8,7 +8,7 @@ mod product;
 mod relabel;
 mod replay;
 mod report;
-mod report;
+mod score;
 mod show;
 mod size;
 mod status;
@@ -42,6 +42,7 @@ commands! {
     replay::Replay,
     status::Status,
     report::Report,
+    score::Score,
     list::List,
     show::Show,
     relabel::Relabel,

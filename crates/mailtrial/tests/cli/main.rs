@@ -2,3 +2,4 @@
 
 mod planning;
 mod sandbox;
+mod score;

@@ -31,6 +31,12 @@ pub enum CaveatKind {
     Unweighted,
     RebuiltMail,
     NoWindow,
+    FailedRows,
+    SkippedRows,
+    DoubtfulRows,
+    AmbiguousRows,
+    UnmatchedRows,
+    UnmatchedMessages,
 }
 
 impl Caveat {

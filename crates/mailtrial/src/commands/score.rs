@@ -1,0 +1,69 @@
+use anyhow::{Result, ensure};
+use mailtrial_model::{Duration, Instant, Plan, Report};
+use mailtrial_tables::{Findings, Joined, join};
+use serde::Serialize;
+
+use crate::{
+    context::{Context, Exit},
+    output::Output,
+    render::Document,
+    tables::{Tables, describe},
+};
+
+/// Report on tables of labels and verdicts, with no trial
+///
+/// A table has the columns id and label (and perhaps category, technique, campaign), or id and
+/// outcome (and perhaps product, recipient, score, actor, and either final or time), or both sets.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mailtrial score results.csv
+  mailtrial score vendor-a.csv vendor-b.xlsx --labels labels.csv --html report.html
+  mailtrial score threats.csv --labels labels.csv --listed quarantine --absent inbox
+  mailtrial score ham.log spam.log")]
+pub struct Score {
+    #[command(flatten)]
+    tables: Tables,
+
+    /// How long after delivery a removal still counts as a catch [default: 48h]
+    #[arg(long, value_name = "DURATION")]
+    window: Option<Duration>,
+
+    /// What a product does this soon after delivery counts as delivery [default: 60s]
+    #[arg(long, value_name = "DURATION")]
+    grace: Option<Duration>,
+
+    /// Report as things stood at this time, such as 2027-01-31T12:00Z [default: the latest time in
+    /// the tables]
+    #[arg(long, value_name = "TIME")]
+    as_of: Option<Instant>,
+
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Serialize)]
+struct Scored<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    join: &'a Findings,
+}
+
+impl Score {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let tables = self.tables.tables();
+        ensure!(!tables.is_empty(), "name a table to score. `mailtrial score --help` has examples");
+        let mut plan = Plan::default();
+        plan.window = self.window.unwrap_or(plan.window);
+        plan.grace = self.grace.unwrap_or(plan.grace);
+        let Joined { rows, findings } =
+            join(&tables, &self.tables.options(), &plan, self.as_of.map(Instant::millis))?;
+
+        let mut report = Report::new(&rows, &plan);
+        report.caveats.splice(..0, findings.caveats());
+        let mut appendix = Document::default();
+        describe(appendix.subheading("How the tables joined"), &findings);
+        let scored = Scored { report: &report, join: &findings };
+        self.output.write_with(context, &report, &scored, appendix)?;
+        Ok(if findings.is_incomplete() { Exit::Incomplete } else { Exit::Done })
+    }
+}

@@ -1,0 +1,56 @@
+//! What a row says about a message, whatever its format and layout.
+
+use std::borrow::Cow;
+
+use mailtrial_model::{Actor, Label, Moment, Observed};
+
+#[derive(Clone, Debug, Default)]
+pub struct Entry<'a> {
+    /// As the table spells it. [`mailtrial_model::normal_id`] leaves something of it.
+    pub id: &'a [u8],
+    /// Another id of the same message, by which a trial may know it. May be empty.
+    pub other_id: &'a [u8],
+    pub labelled: Option<Labelled<'a>>,
+    pub event: Option<Event<'a>>,
+}
+
+/// A text that the table does not give is empty.
+#[derive(Clone, Debug)]
+pub struct Labelled<'a> {
+    pub label: Label,
+    pub category: Cow<'a, str>,
+    pub technique: Cow<'a, str>,
+    pub campaign: &'a str,
+}
+
+/// What a product, or someone after it, did with one recipient's copy.
+#[derive(Clone, Debug)]
+pub struct Event<'a> {
+    pub product: &'a str,
+    /// In lower case. Empty where none is named.
+    pub recipient: Cow<'a, str>,
+    pub observed: Observed,
+    /// The table's own word for `observed`.
+    pub said: &'a [u8],
+    pub moment: Moment,
+    pub actor: Actor,
+    pub score: Option<f64>,
+    /// Where the copy was when its window closed, if the row says so.
+    pub last: Option<Observed>,
+}
+
+impl<'a> Event<'a> {
+    /// The product's own verdict, with no time, recipient or score.
+    pub fn new(product: &'a str, observed: Observed) -> Self {
+        Event {
+            product,
+            recipient: Cow::Borrowed(""),
+            observed,
+            said: b"",
+            moment: Moment::Delivery,
+            actor: Actor::Product,
+            score: None,
+            last: None,
+        }
+    }
+}

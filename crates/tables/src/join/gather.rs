@@ -1,0 +1,306 @@
+//! Reduces the entries of one table to compact records.
+
+use std::{mem, num::NonZeroU32};
+
+use foldhash::HashMap;
+use mailtrial_model::{Actor, Group, Label, Moment, Observation, Observed, Truth, normal_id};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::{Account, Entry, Event, Labelled, Options, Result, Table, error::shortened, read};
+
+pub(super) const PARTITIONS: usize = 256;
+/// Every pair of products is compared.
+const MOST_PRODUCTS: usize = 100;
+const MOST_GROUPS: usize = 10_000;
+/// Ids are kept this far down a table, to be shown in examples. Below, the row's number must do.
+const ROWS_WITH_IDS: u64 = 200_000;
+
+/// With the partition, 104 bits of an id's hash. Among a billion ids, two share them with a chance
+/// of 1 in 10^13.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(4))]
+pub(super) struct Key(u64, pub u32);
+
+pub(super) struct LabelRecord {
+    pub key: Key,
+    pub row: u32,
+    pub campaign: Option<NonZeroU32>,
+    pub group: u16,
+    /// Whether the row gives a verdict too, so that its label is expected to be repeated.
+    pub has_event: bool,
+}
+
+pub(super) struct EventRecord {
+    pub key: Key,
+    pub row: u32,
+    pub product: u8,
+    observed: Observed,
+    actor: Actor,
+    /// Whether this is the `final` cell of a row, whose `outcome` has a record of its own.
+    pub is_final: bool,
+}
+
+/// One table's share of a partition.
+#[derive(Default)]
+pub(super) struct Part {
+    pub labels: Vec<LabelRecord>,
+    pub events: Vec<EventRecord>,
+    // These run beside `events`, and end after the last event that has such a value.
+    times: Vec<i64>,
+    scores: Vec<f64>,
+    recipients: Vec<u32>,
+}
+
+const NO_TIME: i64 = i64::MIN;
+
+pub(super) struct Gathered {
+    pub account: Account,
+    pub parts: Vec<Part>,
+    pub names: Names,
+    id_text: Vec<u8>,
+    /// A row's number, and where its id ends in `id_text`.
+    id_ends: Vec<(u32, usize)>,
+}
+
+/// What the numbers in records stand for.
+pub(super) struct Names {
+    pub groups: Vec<Group>,
+    pub products: Vec<String>,
+    group_numbers: HashMap<Vec<u8>, u16>,
+    group_key: Vec<u8>,
+    campaigns: Numbers,
+    recipients: Numbers,
+}
+
+/// From a table's own numbers to those of the join. An empty list changes nothing.
+pub(super) struct Renumbering {
+    pub groups: Vec<u16>,
+    pub products: Vec<u8>,
+    campaigns: Vec<NonZeroU32>,
+    recipients: Vec<NonZeroU32>,
+}
+
+/// Numbers texts from 1, without keeping them.
+#[derive(Default)]
+struct Numbers(HashMap<Key, NonZeroU32>);
+
+impl Key {
+    /// With its partition.
+    #[inline]
+    fn of(bytes: &[u8]) -> (Key, usize) {
+        let hash = xxh3_128(bytes);
+        (Key(hash as u64, (hash >> 64) as u32), (hash >> 96) as usize % PARTITIONS)
+    }
+}
+
+impl Gathered {
+    pub fn read(table: &Table, options: &Options) -> Result<Gathered> {
+        let mut gathered = Gathered {
+            account: Account::default(),
+            parts: (0..PARTITIONS).map(|_| Part::default()).collect(),
+            names: Names::default(),
+            id_text: Vec::new(),
+            id_ends: Vec::new(),
+        };
+        gathered.account = read(table, options, &mut |row, entry| gathered.take(row, entry))?;
+        Ok(gathered)
+    }
+
+    #[inline]
+    fn take(&mut self, number: u64, entry: &Entry) -> Result<(), String> {
+        let row = u32::try_from(number).map_err(|_| "a table may have 4 billion rows at most")?;
+        if number <= ROWS_WITH_IDS {
+            self.id_text.extend_from_slice(entry.id);
+            self.id_ends.push((row, self.id_text.len()));
+        }
+        let (key, partition) = Key::of(&normal_id(entry.id));
+        let part = &mut self.parts[partition];
+        if let Some(Labelled { label, category, technique, campaign }) = &entry.labelled {
+            part.labels.push(LabelRecord {
+                key,
+                row,
+                campaign: self.names.campaigns.of_text(campaign),
+                group: self.names.group(*label, category, technique)?,
+                has_event: entry.event.is_some(),
+            });
+        }
+        if let Some(event @ Event { actor, .. }) = &entry.event {
+            let product = self.names.product(event.product)?;
+            let recipient = self.names.recipients.of_text(&event.recipient).map(NonZeroU32::get);
+            let mut push = |observed, moment: Moment, score| {
+                let index = part.events.len();
+                let is_final = moment == Moment::Final;
+                part.events.push(EventRecord {
+                    key,
+                    row,
+                    product,
+                    observed,
+                    actor: *actor,
+                    is_final,
+                });
+                set(&mut part.times, index, moment.time(), NO_TIME);
+                set(&mut part.scores, index, score, f64::NAN);
+                set(&mut part.recipients, index, recipient, 0);
+            };
+            push(event.observed, event.moment, event.score);
+            if let Some(last) = event.last {
+                push(last, Moment::Final, None);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn id(&self, row: u32) -> Option<String> {
+        let index = self.id_ends.iter().position(|(own, _)| *own == row)?;
+        let start = index.checked_sub(1).map_or(0, |before| self.id_ends[before].1);
+        Some(shortened(&self.id_text[start..self.id_ends[index].1]))
+    }
+}
+
+#[inline]
+fn set<T: Copy>(values: &mut Vec<T>, index: usize, value: Option<T>, blank: T) {
+    if let Some(value) = value {
+        values.resize(index, blank);
+        values.push(value);
+    }
+}
+
+impl Part {
+    #[inline]
+    pub fn observation(&self, index: usize, renumbering: &Renumbering) -> Observation {
+        let event = &self.events[index];
+        let recipient = self.recipients.get(index).and_then(|number| NonZeroU32::new(*number));
+        Observation {
+            recipient: recipient
+                .map_or(0, |number| renumber(&renumbering.recipients, number).get()),
+            observed: event.observed,
+            moment: match self.times.get(index) {
+                _ if event.is_final => Moment::Final,
+                None | Some(&NO_TIME) => Moment::Delivery,
+                Some(time) => Moment::At(*time),
+            },
+            actor: event.actor,
+            score: self.scores.get(index).copied().filter(|score| !score.is_nan()),
+        }
+    }
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        let group = |truth| Group { truth, category: None, technique: None, source: 0 };
+        Names {
+            groups: vec![group(Truth::Unlabelled), group(Truth::Conflict)],
+            products: Vec::new(),
+            group_numbers: HashMap::default(),
+            group_key: Vec::new(),
+            campaigns: Numbers::default(),
+            recipients: Numbers::default(),
+        }
+    }
+}
+
+impl Names {
+    pub const UNLABELLED: u16 = 0;
+    pub const CONFLICT: u16 = 1;
+
+    #[inline]
+    fn group(&mut self, label: Label, category: &str, technique: &str) -> Result<u16, String> {
+        // No text holds the bytes that stand for the labels.
+        self.group_key.clear();
+        self.group_key.extend_from_slice(category.as_bytes());
+        self.group_key.push(0xfe + label as u8);
+        self.group_key.extend_from_slice(technique.as_bytes());
+        if let Some(number) = self.group_numbers.get(&self.group_key) {
+            return Ok(*number);
+        }
+        if self.groups.len() > MOST_GROUPS {
+            return Err(
+                "there are over 10,000 pairs of category and technique, which is the limit. \
+                        Leave a column out with --column category="
+                    .into(),
+            );
+        }
+        let number = self.groups.len() as u16;
+        let text = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        let truth = Truth::Labelled(label);
+        self.groups.push(Group {
+            truth,
+            category: text(category),
+            technique: text(technique),
+            source: 0,
+        });
+        self.group_numbers.insert(self.group_key.clone(), number);
+        Ok(number)
+    }
+
+    #[inline]
+    fn product(&mut self, name: &str) -> Result<u8, String> {
+        if let Some(number) = self.products.iter().position(|own| own.eq_ignore_ascii_case(name)) {
+            return Ok(number as u8);
+        }
+        if self.products.len() == MOST_PRODUCTS {
+            return Err("there are over 100 products, which is the limit. If the column does not \
+                        name filters, leave it out with --column product="
+                .into());
+        }
+        self.products.push(name.into());
+        Ok(self.products.len() as u8 - 1)
+    }
+
+    pub fn absorb(&mut self, table: &mut Names) -> Result<Renumbering, String> {
+        let groups =
+            table.groups.iter().zip(0..).map(|(group, number)| match group.truth.label() {
+                Some(label) => {
+                    let [category, technique] =
+                        [&group.category, &group.technique].map(Option::as_deref);
+                    self.group(label, category.unwrap_or_default(), technique.unwrap_or_default())
+                }
+                None => Ok(number),
+            });
+        Ok(Renumbering {
+            groups: groups.collect::<Result<_, _>>()?,
+            products: table
+                .products
+                .iter()
+                .map(|name| self.product(name))
+                .collect::<Result<_, _>>()?,
+            campaigns: self.campaigns.absorb(mem::take(&mut table.campaigns)),
+            recipients: self.recipients.absorb(mem::take(&mut table.recipients)),
+        })
+    }
+}
+
+impl Renumbering {
+    #[inline]
+    pub fn campaign(&self, number: NonZeroU32) -> NonZeroU32 {
+        renumber(&self.campaigns, number)
+    }
+}
+
+#[inline]
+fn renumber(numbers: &[NonZeroU32], number: NonZeroU32) -> NonZeroU32 {
+    numbers.get(number.get() as usize - 1).copied().unwrap_or(number)
+}
+
+impl Numbers {
+    #[inline]
+    fn of_text(&mut self, text: &str) -> Option<NonZeroU32> {
+        (!text.is_empty()).then(|| self.of_key(Key::of(text.as_bytes()).0))
+    }
+
+    fn of_key(&mut self, key: Key) -> NonZeroU32 {
+        let next = NonZeroU32::MIN.saturating_add(self.0.len() as u32);
+        *self.0.entry(key).or_insert(next)
+    }
+
+    fn absorb(&mut self, other: Numbers) -> Vec<NonZeroU32> {
+        if self.0.is_empty() {
+            *self = other;
+            return Vec::new();
+        }
+        // In the table's own order, so that the numbers are the same on every run.
+        let mut keys = vec![Key(0, 0); other.0.len()];
+        other.0.into_iter().for_each(|(key, number)| keys[number.get() as usize - 1] = key);
+        keys.into_iter().map(|key| self.of_key(key)).collect()
+    }
+}

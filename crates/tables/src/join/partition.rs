@@ -1,0 +1,220 @@
+//! Joins the records of one partition.
+
+use std::{collections::hash_map::Entry, num::NonZeroU32};
+
+use foldhash::{HashMap, HashMapExt};
+use mailtrial_model::{
+    Actor, Column, Group, Label, Moment, Observation, Observed, Row, Timing, Verdict, Verdicts,
+    score,
+};
+
+use super::{
+    counts::{Counts, Place, ProductCounts},
+    gather::{Key, Names, Part, Renumbering},
+};
+
+pub(super) struct Rules<'a> {
+    pub timing: Timing,
+    /// By product: what it means that a labelled message has no row.
+    pub absent: Vec<Option<Observed>>,
+    pub names: &'a Names,
+    /// By table.
+    pub renumberings: &'a [Renumbering],
+}
+
+/// One partition's share of the result.
+pub(super) struct Piece {
+    pub messages: Vec<Row>,
+    pub columns: Vec<Column>,
+    pub counts: Counts,
+}
+
+struct Message {
+    lot: u32,
+    group: u16,
+    campaign: Option<NonZeroU32>,
+    /// Of its first label, or of its first verdict if it has no label.
+    place: Place,
+    /// Whether a row has given its label and no verdict.
+    is_listed: bool,
+}
+
+/// An event, in the chain of those of one message at one product.
+struct Link {
+    table: u32,
+    index: u32,
+    next: u32,
+}
+
+const END: u32 = u32::MAX;
+
+/// `parts` has one part for each table.
+pub(super) fn join(parts: &[Part], rules: &Rules) -> Piece {
+    let products = rules.absent.len();
+    let mut counts = Counts::new(products);
+    let (mut messages, mut by_key) = labelled(parts, rules, &mut counts);
+
+    let mut links = Vec::with_capacity(parts.iter().map(|part| part.events.len()).sum());
+    let mut chains = vec![END; messages.len() * products];
+    for ((part, renumbering), table) in parts.iter().zip(rules.renumberings).zip(0..) {
+        for (event, index) in part.events.iter().zip(0..) {
+            let message = *by_key.entry(event.key).or_insert_with(|| {
+                let place = Place { table, row: event.row };
+                let group = Names::UNLABELLED;
+                messages.push(Message {
+                    lot: event.key.1,
+                    group,
+                    campaign: None,
+                    place,
+                    is_listed: false,
+                });
+                chains.resize(messages.len() * products, END);
+                messages.len() as u32 - 1
+            });
+            let product = usize::from(renumbering.products[usize::from(event.product)]);
+            let chain = &mut chains[message as usize * products + product];
+            links.push(Link { table, index, next: *chain });
+            *chain = links.len() as u32 - 1;
+        }
+    }
+
+    let mut observations = Vec::new();
+    let mut columns = vec![Column::default(); products];
+    for (product, (column, counts)) in columns.iter_mut().zip(&mut counts.products).enumerate() {
+        column.verdicts.reserve_exact(messages.len());
+        for (index, message) in messages.iter().enumerate() {
+            observations.clear();
+            let label = rules.names.groups[usize::from(message.group)].truth.label();
+            let (mut next, mut place) = (chains[index * products + product], message.place);
+            while let Some(link) = links.get(next as usize) {
+                let (part, index) = (&parts[link.table as usize], link.index as usize);
+                let observation = part.observation(index, &rules.renumberings[link.table as usize]);
+                place = Place { table: link.table, row: part.events[index].row };
+                counts.count(&observation, label.is_none(), place);
+                observations.push(observation);
+                next = link.next;
+            }
+            column.has_window |= observations.iter().any(|one| one.moment != Moment::Delivery);
+            let judged = Judged { label, absent: rules.absent[product], place };
+            column.verdicts.push(judged.verdicts(&mut observations, &rules.timing, counts));
+            if let Some(score) = score(label.unwrap_or(Label::Legit), &observations) {
+                column.scores.resize(index, f64::NAN);
+                column.scores.push(score);
+            }
+        }
+    }
+    let rows = messages.iter().map(|message| Row {
+        lot: message.lot,
+        group: message.group.into(),
+        campaign: message.campaign,
+    });
+    Piece { messages: rows.collect(), columns, counts }
+}
+
+/// The messages that have a label, and the number of each by its key.
+fn labelled(
+    parts: &[Part],
+    rules: &Rules,
+    counts: &mut Counts,
+) -> (Vec<Message>, HashMap<Key, u32>) {
+    let rows = parts.iter().map(|part| part.labels.len()).sum();
+    let (mut messages, mut by_key) = (Vec::with_capacity(rows), HashMap::with_capacity(rows));
+    for ((part, renumbering), table) in parts.iter().zip(rules.renumberings).zip(0..) {
+        for record in &part.labels {
+            let message = Message {
+                lot: record.key.1,
+                group: renumbering.groups[usize::from(record.group)],
+                campaign: record.campaign.map(|number| renumbering.campaign(number)),
+                place: Place { table, row: record.row },
+                is_listed: !record.has_event,
+            };
+            match by_key.entry(record.key) {
+                Entry::Vacant(slot) => {
+                    slot.insert(messages.len() as u32);
+                    counts.labelled += 1;
+                    messages.push(message);
+                }
+                Entry::Occupied(slot) => {
+                    messages[*slot.get() as usize].absorb(message, rules.names, counts)
+                }
+            }
+        }
+    }
+    (messages, by_key)
+}
+
+impl Message {
+    /// Takes a later row that labels the same id. What the first row left out, it may fill in.
+    fn absorb(&mut self, later: Message, names: &Names, counts: &mut Counts) {
+        let [own, other] = [self.group, later.group].map(|group| &names.groups[usize::from(group)]);
+        if self.group == Names::CONFLICT {
+            return;
+        }
+        if own.truth != other.truth {
+            self.group = Names::CONFLICT;
+            counts.labelled -= 1;
+            return counts.conflicts.add(later.place);
+        }
+        fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+            a.is_some() && b.is_some() && a != b
+        }
+        if differ(&own.category, &other.category)
+            || differ(&own.technique, &other.technique)
+            || differ(&self.campaign, &later.campaign)
+        {
+            counts.differing.add(later.place);
+        } else if self.is_listed && later.is_listed {
+            counts.repeated.add(later.place);
+        }
+        let detail = |group: &Group| (group.category.is_some(), group.technique.is_some());
+        if detail(other) > detail(own) {
+            self.group = later.group;
+        }
+        self.campaign = self.campaign.or(later.campaign);
+        self.is_listed |= later.is_listed;
+    }
+}
+
+/// One message at one product.
+struct Judged {
+    label: Option<Label>,
+    absent: Option<Observed>,
+    /// Of its first verdict, or of its label if it has no verdict.
+    place: Place,
+}
+
+impl Judged {
+    #[inline]
+    fn verdicts(
+        &self,
+        observations: &mut [Observation],
+        timing: &Timing,
+        counts: &mut ProductCounts,
+    ) -> Verdicts {
+        // Without a label, a message counts as flagged if any copy was.
+        let Some(label) = self.label else {
+            return Verdicts::fold(Label::Legit, observations, timing);
+        };
+        let verdicts = Verdicts::of_imported(label, observations, self.absent, timing);
+        match observations.len() {
+            0 => counts.without_row.add(self.place),
+            _ => counts.matched_messages += 1,
+        }
+        if observations.len() > 1 && disagree(observations) {
+            counts.contradicted.add(self.place);
+        }
+        verdicts
+    }
+}
+
+/// Whether the product is said to have both flagged and passed one copy at one moment. The
+/// observations are sorted by recipient and moment.
+fn disagree(observations: &[Observation]) -> bool {
+    observations.chunk_by(|a, b| (a.recipient, a.moment) == (b.recipient, b.moment)).any(|same| {
+        let own = same.iter().filter(|one| one.actor == Actor::Product);
+        let mut flags = own.filter_map(|one| {
+            Verdict::from(one.observed).outcome().map(|outcome| outcome.is_flagged())
+        });
+        flags.next().is_some_and(|first| flags.any(|flag| flag != first))
+    })
+}

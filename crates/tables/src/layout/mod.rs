@@ -1,0 +1,32 @@
+//! What the columns of a table mean. A layout is one file, and one line in [`LAYOUTS`].
+
+mod plain;
+
+use crate::{
+    Options, Result, Table,
+    error::Fault,
+    reader::Output,
+    row::{Header, Row},
+};
+
+pub(crate) trait Layout {
+    /// Emits the row's entries, or says why it has none.
+    fn read(&mut self, row: Row, output: &mut Output) -> Result<(), Fault>;
+
+    /// The product of every row, where neither a column nor the user named one.
+    fn implied_product(&self) -> Option<String>;
+}
+
+/// Gives `None` for a header that is not its own. It finds its columns with [`Header::find`].
+type Recognise = fn(&Header, &Table, &Options) -> Result<Option<Box<dyn Layout>>>;
+
+/// The first that knows a header reads the table, so the plain layout stays last.
+const LAYOUTS: &[Recognise] = &[plain::recognise];
+
+pub(crate) fn recognise(
+    header: &Header,
+    table: &Table,
+    options: &Options,
+) -> Result<Option<Box<dyn Layout>>> {
+    LAYOUTS.iter().find_map(|recognise| recognise(header, table, options).transpose()).transpose()
+}

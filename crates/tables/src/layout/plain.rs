@@ -1,0 +1,227 @@
+//! Our own layout: `id` with `label`, with `outcome`, or with both.
+
+use jiff::tz::TimeZone;
+use mailtrial_model::{Actor, Label, Moment, Observed, Outcome, Unresolved};
+
+use super::Layout;
+use crate::{
+    Entry, Error, Event, Labelled, Options, Result, Role, Table,
+    cell::{Clock, Words, lower_case, text, upper_case},
+    error::Fault,
+    reader::Output,
+    row::{Header, Row, fold},
+};
+
+struct Plain {
+    /// By [`Role`].
+    columns: [Option<usize>; Role::ALL.len()],
+    other_id: Option<usize>,
+    /// Of a table without a product column.
+    product: String,
+    /// Whether the user named the product, so that a product column must agree.
+    is_named: bool,
+    /// The outcome of a table without an outcome column.
+    listed: Option<Outcome>,
+    zone: Option<TimeZone>,
+    labels: Words<Label>,
+    outcomes: Words<Observed>,
+    actors: Words<Actor>,
+}
+
+const LABEL_ROLES: [Role; 4] = [Role::Label, Role::Category, Role::Technique, Role::Campaign];
+/// `Time` comes after `Final`, which rules out its synonyms.
+const VERDICT_ROLES: [Role; 7] = [
+    Role::Outcome,
+    Role::Product,
+    Role::Recipient,
+    Role::Score,
+    Role::Final,
+    Role::Time,
+    Role::Actor,
+];
+
+/// Folded. A name that could as well mean something else, such as `date` or `class`, is left out.
+fn synonyms(role: Role) -> &'static [&'static str] {
+    match role {
+        Role::Id => &["messageid", "internetmessageid", "msgid", "mid", "key"],
+        Role::Label => &["truth", "groundtruth", "truelabel", "actual"],
+        Role::Technique => &["techniqueid"],
+        Role::Campaign => &["campaignid"],
+        Role::Outcome => {
+            &["verdict", "action", "disposition", "result", "prediction", "predicted", "flagged"]
+        }
+        Role::Product => &["vendor"],
+        Role::Recipient => {
+            &["recipients", "recipientaddress", "recipientemailaddress", "rcpt", "to"]
+        }
+        Role::Score => &["spamscore"],
+        Role::Final => &["finaloutcome", "finalverdict"],
+        Role::Time => &["timestamp", "eventtime", "datetime"],
+        Role::Category | Role::Actor => &[],
+    }
+}
+
+pub(super) fn recognise(
+    header: &Header,
+    table: &Table,
+    options: &Options,
+) -> Result<Option<Box<dyn Layout>>> {
+    let finder = Finder { header, options, labels_only: table.labels_only };
+    let has = |role| !finder.candidates(role, true).is_empty();
+    let only_ids = header.names.len() == 1 && !options.absent.is_empty();
+    let listed = options.listed.or(only_ids.then_some(Outcome::Junk));
+    let listed = listed.filter(|_| !has(Role::Outcome) && !has(Role::Label) && !table.labels_only);
+    let has_verdicts = listed.is_some() || has(Role::Outcome) && !table.labels_only;
+    if !has(Role::Id) || !has(Role::Label) && !has_verdicts {
+        return Ok(None);
+    }
+
+    let label_roles = LABEL_ROLES.into_iter().filter(|_| has(Role::Label));
+    let verdict_roles = VERDICT_ROLES.into_iter().filter(|_| has_verdicts);
+    let mut columns = [None; Role::ALL.len()];
+    for role in [Role::Id].into_iter().chain(label_roles).chain(verdict_roles) {
+        let by_synonym = role != Role::Time || columns[Role::Final as usize].is_none();
+        columns[role as usize] = finder.column(role, by_synonym)?;
+    }
+    let time = columns[Role::Time as usize];
+    if time.is_some() && columns[Role::Final as usize].is_some() {
+        return Err(Error::new(
+            "it has both final and time, which are two ways to say what happened later. Leave one \
+             out with --column time= or --column final=",
+        ));
+    }
+    let implied = || header.product.map_or_else(|| table.stem(), String::from);
+    Ok(Some(Box::new(Plain {
+        columns,
+        other_id: header.find("mid"),
+        product: table.product.clone().unwrap_or_else(implied),
+        is_named: table.product.is_some(),
+        listed,
+        zone: time.and_then(|column| Clock::zone_in(&header.names[column])),
+        labels: Words::new(header, options),
+        outcomes: Words::new(header, options),
+        actors: Words::new(header, options),
+    })))
+}
+
+struct Finder<'a> {
+    header: &'a Header,
+    options: &'a Options,
+    labels_only: bool,
+}
+
+impl Finder<'_> {
+    fn column(&self, role: Role, by_synonym: bool) -> Result<Option<usize>> {
+        match self.candidates(role, by_synonym)[..] {
+            [] => Ok(None),
+            [column] => Ok(Some(self.header.take(column))),
+            [first, second, ..] => Err(Error::new(format!(
+                "the columns {:?} and {:?} could each be the {2}. Choose with --column {2}=NAME, \
+                 or rename one",
+                self.header.names[first],
+                self.header.names[second],
+                role.name()
+            ))),
+        }
+    }
+
+    /// The columns that the user named for the role, or else those of its own name, or else those
+    /// of a synonym.
+    fn candidates(&self, role: Role, by_synonym: bool) -> Vec<usize> {
+        let stated = || self.options.columns.iter().map(|(role, name)| (*role, fold(name)));
+        let is_stated = |name: &str| stated().any(|(own, stated)| own == role && stated == name);
+        if is_stated("") {
+            return Vec::new();
+        }
+        // A vendor may call its verdict `label`, while the table of labels means it.
+        let is_taken = |name: &str| {
+            stated().any(|(other, stated)| {
+                stated == name && !(self.labels_only && VERDICT_ROLES.contains(&other))
+            })
+        };
+        let is = |names: &[&str], name: &str| {
+            let without_zone = name.split("utc").next().filter(|_| role == Role::Time);
+            !is_taken(name) && names.contains(&without_zone.unwrap_or(name))
+        };
+        let ranks = [
+            self.header.matching(is_stated),
+            self.header.matching(|name| is(&[role.name()], name)),
+            self.header.matching(|name| by_synonym && is(synonyms(role), name)),
+        ];
+        ranks.into_iter().find(|columns| !columns.is_empty()).unwrap_or_default()
+    }
+}
+
+impl Layout for Plain {
+    fn read(&mut self, row: Row, output: &mut Output) -> Result<(), Fault> {
+        let columns = &self.columns;
+        let has = |role: Role| columns[role as usize].is_some();
+        let cell = |role: Role| row.get(columns[role as usize]);
+        let mut entry =
+            Entry { id: cell(Role::Id), other_id: row.get(self.other_id), ..Entry::default() };
+        if has(Role::Label)
+            && let Some(label) = self.labels.get(cell(Role::Label))?
+        {
+            entry.labelled = Some(Labelled {
+                label,
+                category: lower_case(text(cell(Role::Category))?),
+                technique: upper_case(text(cell(Role::Technique))?),
+                campaign: text(cell(Role::Campaign))?,
+            });
+        }
+        if has(Role::Outcome) || self.listed.is_some() {
+            let observed = match self.listed {
+                Some(outcome) => Some(Observed::Outcome(outcome)),
+                None => self.outcomes.get(cell(Role::Outcome))?,
+            };
+            let last = if has(Role::Final) { self.outcomes.get(cell(Role::Final))? } else { None };
+            let product =
+                if has(Role::Product) { text(cell(Role::Product))? } else { &self.product };
+            let is_silent = observed.is_none() && last.is_none();
+            if !is_silent || !product.is_empty() && (entry.labelled.is_some() || !has(Role::Label))
+            {
+                if has(Role::Product) {
+                    self.check_product(product)?;
+                }
+                let time = output.clock.time(cell(Role::Time), self.zone.as_ref())?;
+                let actor =
+                    if has(Role::Actor) { self.actors.get(cell(Role::Actor))? } else { None };
+                entry.event = Some(Event {
+                    product,
+                    recipient: lower_case(text(cell(Role::Recipient))?),
+                    observed: observed.unwrap_or(Observed::Unresolved(Unresolved::Missing)),
+                    said: cell(Role::Outcome),
+                    moment: time.map_or(Moment::Delivery, Moment::At),
+                    actor: actor.unwrap_or(Actor::Product),
+                    score: output.decimals.number(cell(Role::Score))?,
+                    last,
+                });
+            }
+        }
+        if entry.labelled.is_none() && entry.event.is_none() {
+            return Err(Fault::Skip("no label and no outcome"));
+        }
+        output.emit(&entry)
+    }
+
+    fn implied_product(&self) -> Option<String> {
+        let is_implied = !self.is_named && self.columns[Role::Product as usize].is_none();
+        is_implied.then(|| self.product.clone())
+    }
+}
+
+impl Plain {
+    fn check_product(&self, product: &str) -> Result<(), Fault> {
+        if product.is_empty() {
+            return Err(Fault::Fail("it names no product".into()));
+        }
+        if self.is_named && product != self.product {
+            return Err(Fault::Stop(format!(
+                "it names the product {product:?}, and you named {:?}. Give no name, or leave the \
+                 column out with --column product=",
+                self.product
+            )));
+        }
+        Ok(())
+    }
+}

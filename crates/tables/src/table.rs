@@ -1,0 +1,84 @@
+//! A table that is yet to be read: where its bytes are, and what the user said it holds.
+
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// As the user typed it.
+    pub name: String,
+    /// The product that its verdicts belong to, where the user has named one.
+    pub product: Option<String>,
+    /// Any verdicts in it are left unread.
+    pub(crate) labels_only: bool,
+    pub(crate) origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    File(PathBuf),
+    StandardInput,
+    Memory(Bytes),
+}
+
+const PACKINGS: [&str; 6] = ["gz", "bz2", "xz", "zst", "zstd", "zip"];
+
+impl Table {
+    /// From a command line: a path, `-` for standard input, or either after `PRODUCT=`.
+    pub fn from_argument(argument: &Path) -> Table {
+        let named = argument.to_str().and_then(|text| text.split_once('='));
+        match named.filter(|(product, _)| !argument.exists() && !product.contains(['/', '\\'])) {
+            Some((product, path)) => {
+                Table { product: Some(product.into()), ..Table::from_path(Path::new(path)) }
+            }
+            None => Table::from_path(argument),
+        }
+    }
+
+    pub fn from_path(path: &Path) -> Table {
+        match path == Path::new("-") {
+            true => Table::new("stdin", Origin::StandardInput),
+            false => Table::new(&path.display().to_string(), Origin::File(path.into())),
+        }
+    }
+
+    pub fn from_bytes(name: &str, bytes: impl Into<Bytes>) -> Table {
+        Table::new(name, Origin::Memory(bytes.into()))
+    }
+
+    /// Rows as an API returns them.
+    pub fn from_objects(name: &str, objects: &[serde_json::Value]) -> Table {
+        Table::from_bytes(name, serde_json::to_vec(objects).expect("JSON values are valid JSON"))
+    }
+
+    pub fn for_labels(self) -> Table {
+        Table { labels_only: true, ..self }
+    }
+
+    fn new(name: &str, origin: Origin) -> Table {
+        Table { name: name.into(), product: None, labels_only: false, origin }
+    }
+
+    /// The file's name without its extensions: `a` for `logs/a.csv.gz`.
+    pub fn stem(&self) -> String {
+        let mut name = Path::new(&self.name);
+        if name
+            .extension()
+            .is_some_and(|own| PACKINGS.iter().any(|is| own.eq_ignore_ascii_case(is)))
+        {
+            name = name.file_stem().map_or(name, Path::new);
+        }
+        name.file_stem().unwrap_or_default().to_string_lossy().into()
+    }
+
+    /// Refuses a set of tables that cannot all be read.
+    pub fn check_together(tables: &[Table]) -> Result<()> {
+        match tables.iter().filter(|table| matches!(table.origin, Origin::StandardInput)).count() {
+            0 | 1 => Ok(()),
+            _ => Err(Error::new("only one table can come from standard input")),
+        }
+    }
+}

@@ -76,6 +76,11 @@ impl Filter {
         self.protocol.is_none_or(|protocol| protocol.scheme != crate::builtin::PROTOCOL.scheme)
     }
 
+    /// Whether a few messages are sent twice, to see if it learns.
+    pub fn is_rescanned(&self) -> bool {
+        self.may_learn()
+    }
+
     /// How many scans to run at once.
     pub fn jobs(&self) -> usize {
         let usual = match self.protocol.is_some() && self.may_learn() {

@@ -27,6 +27,22 @@ pub enum Error {
     Newer { found: u32, known: u32 },
     #[error("{path} is not a valid plan: {problem}")]
     Plan { path: PathBuf, problem: String },
+    #[error(
+        "the plan is locked, and trial.toml has changed {}. Undo that, or accept it with \
+         `mailtrial amend --reason TEXT`",
+        mailtrial_model::figures::list(.0.iter().map(ToString::to_string))
+    )]
+    Unamended(Vec<mailtrial_model::plan::Change>),
+    #[error(
+        "forgotten mail cannot be erased from the journal while another command reads the trial. \
+         Wait for it to end, and run this again"
+    )]
+    StillRead,
+    #[error(
+        "trial.toml says that the consent for source {0:?} has lapsed, and the trial has no such source. \
+         Correct the name, or remove the entry"
+    )]
+    UnknownSource(String),
     #[error("the trial is damaged: {0}. Restore it from a copy")]
     Damaged(String),
     #[error("the disk is full. What was saved is safe: free some space and run this again")]
@@ -58,6 +74,12 @@ impl From<rusqlite::Error> for Error {
 
 impl From<rusqlite::types::FromSqlError> for Error {
     fn from(error: rusqlite::types::FromSqlError) -> Self {
+        Error::Damaged(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
         Error::Damaged(error.to_string())
     }
 }

@@ -72,6 +72,10 @@ impl Trial {
         Ok(record?)
     }
 
+    pub fn message_count(&self) -> Result<u64> {
+        Ok(self.ledger.query_row("SELECT count(*) FROM messages", [], |row| row.get(0))?)
+    }
+
     /// The messages with this normalised Message-ID.
     pub fn numbers_of(&self, message_id: &str) -> Result<Vec<Number>> {
         self.select("SELECT id FROM messages WHERE message_id = ?", [message_id], |row| row.get(0))
@@ -148,7 +152,7 @@ impl Trial {
         let mut query = self.ledger.prepare(
             "SELECT 1 FROM runs JOIN products ON products.id = runs.product
              WHERE name = ? AND kind = 'replay' AND settings != ?
-             AND EXISTS (SELECT 1 FROM observations WHERE run = runs.id AND outcome != 'error')",
+             AND EXISTS (SELECT 1 FROM observations WHERE run = runs.id AND purpose IS NULL AND outcome != 'error')",
         )?;
         Ok(query.exists([product, settings])?)
     }

@@ -21,6 +21,8 @@ pub(crate) struct Labels {
     /// By message number, each with its stated campaign.
     pub settled: Vec<(Settled, Option<NonZeroU32>)>,
     pub sources: Vec<Source>,
+    /// By message number: the label that a review first replaced.
+    pub replaced: FxHashMap<Number, Label>,
     words: Numbering,
 }
 
@@ -54,6 +56,7 @@ impl Trial {
             Settled { truth: Truth::Unlabelled, category: None, technique: None, source: None };
         let mut settled = vec![(blank, None); last as usize + 1];
         let (mut words, mut campaigns) = (Numbering::default(), Numbering::default());
+        let mut replaced = FxHashMap::default();
         let mut query = self.ledger.prepare(
             "SELECT message, source, label, category, technique, campaign FROM labels ORDER BY id",
         )?;
@@ -70,13 +73,16 @@ impl Trial {
             }
             *campaign = text(row, 5)?.map(|text| campaigns.number(text)).or(*campaign);
             let label = text(row, 2)?.map(Label::from_name).transpose()?;
+            if let (None, Some(earlier)) = (source, message.truth.label()) {
+                replaced.entry(row.get(0)?).or_insert(earlier);
+            }
             if label.is_some_and(|label| !message.take(label, source.is_none())) {
                 continue;
             }
             message.category = text(row, 3)?.map(|text| words.number(text)).or(message.category);
             message.technique = text(row, 4)?.map(|text| words.number(text)).or(message.technique);
         }
-        Ok(Labels { settled, sources, words })
+        Ok(Labels { settled, sources, replaced, words })
     }
 
     /// Every source with its id, oldest first.
@@ -87,7 +93,7 @@ impl Trial {
             let selection = match row.get_ref(2)?.as_str()? {
                 "missed-by" => Selection::MissedBy(row.get(3)?),
                 "labelled-by" => Selection::LabelledBy(row.get(3)?),
-                _ => Selection::Sample,
+                _ => self.plan.selection(row.get_ref(1)?.as_str()?),
             };
             Ok((row.get(0)?, Source { name: row.get(1)?, selection }))
         })?;

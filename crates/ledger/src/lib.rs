@@ -3,7 +3,10 @@
 //! A [`Trial`] is opened to read, by any number of commands, or to write, by one at a time. Changes
 //! go through a [`Writer`], and are lost whole unless it commits.
 
+mod consent;
 mod error;
+mod events;
+mod forget;
 mod history;
 mod labels;
 mod pack;
@@ -13,14 +16,13 @@ mod trial;
 mod writer;
 
 pub use error::{Error, Result};
+pub use forget::Forgetting;
 pub use history::{LabelRecord, MessageRecord, ObservationRecord, RunRecord};
+pub use mailtrial_model::Key;
 pub use pack::{Compressor, PackReader, Packed, Stored};
 pub use rows::Loaded;
 pub use trial::Trial;
 pub use writer::{Added, Evidence, NewLabel, NewMessage, NewObservation, Run, Writer};
-
-/// A message's identity, from its content or else from its outside id.
-pub type Key = [u8; 16];
 
 /// A message's number in one ledger. `list` prints it and `show` takes it.
 pub type Number = i64;

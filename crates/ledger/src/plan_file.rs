@@ -13,8 +13,15 @@ pub const NAME: &str = "trial.toml";
 pub fn create(folder: &Path) -> Result<()> {
     match folder.join(NAME).exists() {
         true => read(folder).map(drop),
-        false => write(folder, include_str!("trial.toml")),
+        false => write(folder, &include_str!("trial.toml").replace("{salt}", &new_salt(folder)?)),
     }
+}
+
+fn new_salt(folder: &Path) -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::at(folder)(std::io::Error::other(error.to_string())))?;
+    Ok(mailtrial_model::hex(&bytes))
 }
 
 pub fn read(folder: &Path) -> Result<Plan> {
@@ -46,6 +53,16 @@ fn invalid(folder: &Path, problem: impl ToString) -> Error {
 }
 
 impl Trial {
+    /// Writes a salt into a plan that has none.
+    pub fn ensure_salt(&mut self) -> Result<()> {
+        if self.plan.salt.is_none() {
+            let salt = format!("salt = \"{}\"\n", new_salt(&self.folder)?);
+            write(&self.folder, &(salt + &text(&self.folder)?))?;
+            self.plan = read(&self.folder)?;
+        }
+        Ok(())
+    }
+
     /// Writes the product into the plan, in place of any other of its name.
     pub fn set_product(&mut self, name: &str, product: &Product) -> Result<()> {
         self.set_in_plan("products", name, Some(product))

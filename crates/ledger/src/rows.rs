@@ -1,7 +1,8 @@
 //! Reduces the ledger to one row per message.
 
 use mailtrial_model::{
-    Actor, Column, Label, Moment, Observation, Observed, Row, Rows, Timing, Verdicts, score,
+    Actor, Background, Column, Label, Moment, Observation, Observed, Plan, Row, Rows, Timing,
+    Verdicts, score,
 };
 use rustc_hash::FxHashMap;
 
@@ -17,8 +18,7 @@ pub struct Loaded {
     pub numbers: Vec<Number>,
     pub keys: Vec<Key>,
     pub stored: Vec<Option<Stored>>,
-    /// How many messages were rebuilt from Outlook items.
-    pub rebuilt: u64,
+    pub backgrounds: Vec<Background>,
 }
 
 /// A product's observations, each with the number of its message.
@@ -28,29 +28,44 @@ impl Trial {
     /// The rows of the products in the plan. `as_of` is in milliseconds since the Unix epoch, and
     /// defaults to the latest time in the evidence.
     pub fn load(&self, as_of: Option<i64>) -> Result<Loaded> {
-        let mut loaded = self.load_messages()?;
-        let observed = self.observations()?;
-        let times =
-            observed.iter().flatten().filter_map(|(_, observation)| observation.moment.time());
-        let timing = self.plan.timing(as_of.or_else(|| times.max()).unwrap_or(i64::MAX));
-        for (name, observations) in self.plan.products.keys().zip(observed) {
-            let column = column(name, observations, &loaded, &timing);
-            loaded.rows.products.push(column);
-        }
+        let mut loaded = self.load_labels()?;
+        loaded.rows.products = self.columns(&self.plan, &loaded, as_of)?;
         Ok(loaded)
     }
 
-    fn load_messages(&self) -> Result<Loaded> {
+    /// The verdicts of the products of this plan, under its window and mappings.
+    pub(crate) fn columns(
+        &self,
+        plan: &Plan,
+        loaded: &Loaded,
+        as_of: Option<i64>,
+    ) -> Result<Vec<Column>> {
+        let observed = self.observations(plan)?;
+        let times =
+            observed.iter().flatten().filter_map(|(_, observation)| observation.moment.time());
+        let timing = plan.timing(as_of.or_else(|| times.max()).unwrap_or(i64::MAX));
+        let products = plan.products.keys().zip(observed);
+        Ok(products
+            .map(|(name, observations)| column(name, observations, loaded, &timing))
+            .collect())
+    }
+
+    /// The rows without any product.
+    pub fn load_labels(&self) -> Result<Loaded> {
         let last =
             self.ledger
                 .query_row("SELECT coalesce(max(id), 0) FROM messages", [], |row| row.get(0))?;
         let labels = self.labels(last)?;
         let (mut numbers, mut keys, mut stored) = (Vec::new(), Vec::new(), Vec::new());
         let mut rows = Rows::default();
-        let mut rebuilt = 0;
+        let mut backgrounds = Vec::new();
+        let last_run: Option<i64> =
+            self.ledger.query_row("SELECT max(started) FROM runs", [], |row| row.get(0))?;
+        let stale_before = last_run.unwrap_or(jiff::Timestamp::now().as_millisecond())
+            - self.plan.stale_after.millis();
         let mut groups = FxHashMap::default();
         let mut query = self.ledger.prepare(
-            "SELECT id, key, pack_offset, pack_length, size, rebuilt FROM messages ORDER BY id",
+            "SELECT id, key, pack_offset, pack_length, size, rebuilt, date FROM messages ORDER BY id",
         )?;
         let mut found = query.query([])?;
         while let Some(row) = found.next()? {
@@ -65,23 +80,32 @@ impl Trial {
             numbers.push(number);
             keys.push(key);
             stored.push(Stored::in_row(row, 2)?);
-            rebuilt += row.get::<_, u64>(5)?;
+            let label = rows.groups[group as usize].truth.label();
+            backgrounds.push(Background {
+                is_rebuilt: row.get(5)?,
+                is_stale: row.get::<_, Option<i64>>(6)?.is_some_and(|date| date < stale_before),
+                first_label: labels
+                    .replaced
+                    .get(&number)
+                    .copied()
+                    .filter(|first| Some(*first) != label),
+            });
         }
         rows.sources = labels.sources;
-        Ok(Loaded { rows, numbers, keys, stored, rebuilt })
+        Ok(Loaded { rows, numbers, keys, stored, backgrounds })
     }
 
     /// For each product in the plan, with the filter's own words mapped as the plan says now.
-    fn observations(&self) -> Result<Vec<Observations>> {
+    fn observations(&self, plan: &Plan) -> Result<Vec<Observations>> {
         let mut in_plan = FxHashMap::default();
         let mut query = self.ledger.prepare("SELECT id, name FROM products")?;
         for product in
             query.query_map([], |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)))?
         {
             let (id, name) = product?;
-            in_plan.extend(self.plan.products.get_index_of(&name).map(|index| (id, index)));
+            in_plan.extend(plan.products.get_index_of(&name).map(|index| (id, index)));
         }
-        let mut observed = vec![Observations::new(); self.plan.products.len()];
+        let mut observed = vec![Observations::new(); plan.products.len()];
         let mut recipients = Numbering::default();
         let mut query = self.ledger.prepare(
             "SELECT product, message, outcome, said, score, recipient, actor, time, final
@@ -90,7 +114,7 @@ impl Trial {
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
             let Some(&index) = in_plan.get(&row.get(0)?) else { continue };
-            let outcomes = &self.plan.products[index].outcomes;
+            let outcomes = &plan.products[index].outcomes;
             let observation = Observation {
                 observed: match text(row, 3)?.and_then(|said| outcomes.get(said)) {
                     Some(mapped) => *mapped,

@@ -1,8 +1,9 @@
 -- Format 1. Times are milliseconds since the Unix epoch.
 
 -- One row. Bytes of mail.pack past this length belong to a write that never finished.
-CREATE TABLE pack (length INTEGER NOT NULL) STRICT;
-INSERT INTO pack VALUES (0);
+-- needs_scrub is set while forgotten mail is still to be erased.
+CREATE TABLE pack (length INTEGER NOT NULL, needs_scrub INTEGER NOT NULL) STRICT;
+INSERT INTO pack VALUES (0, 0);
 
 CREATE TABLE sources (
     id INTEGER PRIMARY KEY,
@@ -40,6 +41,16 @@ CREATE TABLE labels (
     time INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX labels_of_message ON labels (message);
+
+-- Only appended: runs, the lock, amendments, and changes to plan and labels.
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL,
+    act TEXT NOT NULL, -- JSON
+    plan TEXT,         -- its public form as JSON; null where it is as at the event before
+    plan_fingerprint TEXT NOT NULL,
+    corpus_fingerprint TEXT
+) STRICT;
 
 CREATE TABLE products (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
 

@@ -62,12 +62,22 @@ impl Trial {
 
     /// Opens the trial as it stands now. Later changes by other commands are not seen.
     pub fn open(folder: &Path) -> Result<Trial> {
+        Trial::open_as_edited(folder)?.unless_departed()
+    }
+
+    /// Opens to read even if a locked plan has been edited, for those who will say so.
+    pub fn open_as_edited(folder: &Path) -> Result<Trial> {
         let trial = Trial::connect(folder, None)?;
         trial.ledger.execute_batch("BEGIN")?;
         Ok(trial)
     }
 
     pub fn open_to_write(folder: &Path) -> Result<Trial> {
+        Trial::open_to_amend(folder)?.unless_departed()
+    }
+
+    /// Opens to write even if a locked plan has been edited.
+    pub fn open_to_amend(folder: &Path) -> Result<Trial> {
         if !Trial::is_in(folder) {
             return Err(Error::NoTrial(folder.into()));
         }
@@ -75,7 +85,10 @@ impl Trial {
         let lock = File::create(&path).map_err(Error::at(&path))?;
         for _ in 0..100 {
             match lock.try_lock() {
-                Ok(()) => return Trial::connect(folder, Some(lock)),
+                Ok(()) => {
+                    let trial = Trial::connect(folder, Some(lock))?;
+                    return trial.scrub().map(|()| trial);
+                }
                 Err(TryLockError::WouldBlock) => thread::sleep(LOCK_WAIT / 100),
                 Err(TryLockError::Error(error)) => return Err(Error::at(&path)(error)),
             }

@@ -1,7 +1,7 @@
 //! Every change to the ledger.
 
 use jiff::Timestamp;
-use mailtrial_model::{Actor, Label, Moment, Observed, Selection, Source};
+use mailtrial_model::{Act, Actor, Label, Moment, Observed, Purpose, Selection, Source};
 use rusqlite::{OptionalExtension, params};
 
 use crate::{Key, Number, Packed, Result, Trial, pack::PackWriter};
@@ -13,6 +13,8 @@ pub struct Writer<'a> {
     committed_length: u64,
     /// The time of what is written, renewed at each commit.
     pub(crate) now: i64,
+    /// Logged at the commit, when the labels that came with them are in.
+    started_runs: Vec<Act>,
 }
 
 #[derive(Default)]
@@ -62,6 +64,7 @@ pub struct NewObservation<'a> {
     pub recipient: Option<&'a str>,
     pub actor: Actor,
     pub moment: Moment,
+    pub purpose: Purpose,
     pub evidence: Option<&'a Evidence>,
 }
 
@@ -80,18 +83,19 @@ impl Trial {
         let length = self.ledger.query_row("SELECT length FROM pack", [], |row| row.get(0))?;
         let pack = PackWriter::open(&self.folder, length)?;
         self.ledger.execute_batch("BEGIN IMMEDIATE")?;
-        Ok(Writer {
-            trial: self,
-            pack,
-            committed_length: length,
-            now: Timestamp::now().as_millisecond(),
-        })
+        let now = Timestamp::now().as_millisecond();
+        let mut writer =
+            Writer { trial: self, pack, committed_length: length, now, started_runs: Vec::new() };
+        writer.log([Act::PlanChanged])?;
+        Ok(writer)
     }
 }
 
 impl Writer<'_> {
     /// Saves everything so far, and goes on. Mail reaches the disk before the rows that name it.
     pub fn commit(&mut self) -> Result<()> {
+        let runs = std::mem::take(&mut self.started_runs);
+        self.log(runs)?;
         if self.pack.length != self.committed_length {
             self.pack.sync()?;
             self.trial.ledger.execute("UPDATE pack SET length = ?", [self.pack.length])?;
@@ -193,6 +197,7 @@ impl Writer<'_> {
     /// `kind` is `replay` or `import`.
     pub fn start_run(&mut self, product: &str, kind: &str, settings: &str) -> Result<Run> {
         let ledger = &self.trial.ledger;
+        self.started_runs.push(Act::Run { product: product.into() });
         ledger.execute("INSERT OR IGNORE INTO products (name) VALUES (?)", [product])?;
         let product =
             ledger
@@ -208,8 +213,8 @@ impl Writer<'_> {
         let ledger = &self.trial.ledger;
         let mut insert = ledger.prepare_cached(
             "INSERT INTO observations
-             (message, product, outcome, said, score, recipient, actor, time, final, run, seen)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             (message, product, outcome, said, score, recipient, actor, time, final, purpose, run, seen)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
         let id = insert.insert(params![
             observation.message,
@@ -221,6 +226,7 @@ impl Writer<'_> {
             (observation.actor != Actor::Product).then(|| observation.actor.name()),
             observation.moment.time(),
             observation.moment == Moment::Final,
+            (observation.purpose != Purpose::Trial).then(|| observation.purpose.name()),
             run.id,
             self.now,
         ])?;

@@ -89,3 +89,19 @@ pub fn quoted(argument: &str) -> String {
 pub fn login_name() -> Option<String> {
     std::env::var(if cfg!(windows) { "USERNAME" } else { "USER" }).ok()
 }
+
+/// Asks before doing what `warning` describes, unless the user has passed `--yes`.
+pub fn confirm(yes: bool, warning: &str) -> Result<()> {
+    if yes {
+        return Ok(());
+    }
+    anyhow::ensure!(io::IsTerminal::is_terminal(&io::stdin()), "{warning} Pass --yes to go ahead");
+    note(&format!("{warning} Type yes to go ahead."));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    anyhow::ensure!(
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
+        "stopped, and nothing was done"
+    );
+    Ok(())
+}

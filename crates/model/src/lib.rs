@@ -6,6 +6,8 @@
 
 mod duration;
 pub mod figures;
+mod fingerprint;
+mod history;
 mod id;
 mod instant;
 mod observation;
@@ -13,10 +15,13 @@ pub mod plan;
 pub mod report;
 mod rows;
 mod tally;
+mod technique;
 mod typed;
 mod words;
 
 pub use duration::{BadDuration, Duration};
+pub use fingerprint::{Key, Salt, corpus_fingerprint, hex, sha256};
+pub use history::{Act, Background, Event, History, Log};
 pub use id::normal_id;
 pub use instant::{BadInstant, Instant};
 pub use observation::{Moment, Observation, Timing, Verdicts, score};
@@ -24,5 +29,6 @@ pub use plan::Plan;
 pub use report::Report;
 pub use rows::{Column, Group, Row, Rows, Selection, Source, Truth};
 pub use tally::{Campaigns, ProductTally, Tallies, Tally};
+pub use technique::{BadTechnique, Technique};
 pub use typed::{BadNumber, Count, Fraction, Limit};
-pub use words::{Actor, Label, Observed, Outcome, UnknownWord, Unresolved, Verdict};
+pub use words::{Actor, Label, Observed, Outcome, Purpose, UnknownWord, Unresolved, Verdict};

@@ -27,8 +27,8 @@ pub struct Tally {
 pub struct Tallies {
     pub delivery: Tally,
     pub last: Tally,
-    /// In the inbox at delivery, and flagged by the close of the window.
-    pub late: u64,
+    /// In the inbox at delivery, and flagged by the close of the window: by final outcome.
+    late: [u64; Outcome::ALL.len()],
 }
 
 /// One product's tallies for each group, from which those of any slice of the mail follow.
@@ -82,9 +82,9 @@ impl<'a> ProductTally<'a> {
     pub fn slices(
         &self,
         count: usize,
-        slice: impl Fn(Label, &Group) -> Option<usize>,
+        slice: impl Fn(Label, &'a Group) -> Option<usize>,
     ) -> Vec<Tallies> {
-        let place = |group: &Group| {
+        let place = |group: &'a Group| {
             let label = group.truth.label().filter(|_| self.is_rated(group))?;
             Some((slice(label, group)?, label))
         };
@@ -127,7 +127,17 @@ impl Tallies {
     fn count(&mut self, verdicts: Verdicts) {
         self.delivery.count(verdicts.delivery);
         self.last.count(verdicts.last);
-        self.late += u64::from(verdicts.is_late());
+        if let (true, Some(outcome)) = (verdicts.is_late(), verdicts.last.outcome()) {
+            self.late[outcome as usize] += 1;
+        }
+    }
+
+    pub fn late(&self) -> u64 {
+        self.late.iter().sum()
+    }
+
+    pub fn late_to(&self, outcome: Outcome) -> u64 {
+        self.late[outcome as usize]
     }
 }
 
@@ -190,6 +200,6 @@ impl AddAssign for Tallies {
     fn add_assign(&mut self, other: Tallies) {
         self.delivery += other.delivery;
         self.last += other.last;
-        self.late += other.late;
+        self.late.iter_mut().zip(other.late).for_each(|(sum, count)| *sum += count);
     }
 }

@@ -48,6 +48,14 @@ pub enum Actor {
     Unknown,
 }
 
+/// Why a message was sent to a product. Only the trial's own observations count in the rates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Trial,
+    Control,
+    Rescan,
+}
+
 /// How a message stands with a product, at delivery or when its window closes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[serde(into = "&str")]
@@ -167,6 +175,16 @@ impl Actor {
             Actor::User => "user",
             Actor::Admin => "admin",
             Actor::Unknown => "unknown",
+        }
+    }
+}
+
+impl Purpose {
+    pub fn name(self) -> &'static str {
+        match self {
+            Purpose::Trial => "trial",
+            Purpose::Control => "control",
+            Purpose::Rescan => "rescan",
         }
     }
 }

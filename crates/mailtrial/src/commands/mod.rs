@@ -1,8 +1,11 @@
 //! A file for each command, with its arguments and a `run` method.
 
+mod amend;
 mod bound;
+mod forget;
 mod init;
 mod list;
+mod lock;
 mod odds;
 mod product;
 mod relabel;
@@ -46,6 +49,9 @@ commands! {
     list::List,
     show::Show,
     relabel::Relabel,
+    lock::Lock,
+    amend::Amend,
+    forget::Forget,
     bound::Bound,
     size::Size,
     odds::Odds,

@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 use mailtrial_ledger::NewLabel;
-use mailtrial_model::{Label, figures::messages};
+use mailtrial_model::{Act, Label, figures::messages};
 use serde_json::json;
 
 use crate::{
@@ -59,6 +59,7 @@ impl Relabel {
         for &message in &found {
             writer.label(loaded.numbers[message], &label)?;
         }
+        writer.log([Act::Relabel { messages: found.len() as u64, reason: self.reason.clone() }])?;
         writer.commit()?;
         context.print(&json!({ "relabelled": found.len() }), || {
             Document::saying(format!("Labelled {} {}.", messages(found.len() as u64), self.label))

@@ -14,7 +14,7 @@ use super::product;
 use crate::{
     context::{Context, Exit, note, quoted},
     render::Document,
-    replay::{self, Replayed, is_left, planned_order},
+    replay::{self, Replayed, Shard, is_left, planned_order},
 };
 
 /// Send the trial's mail through its filters. Run it again to do only what is left
@@ -35,19 +35,31 @@ pub struct Replay {
     /// Scans at once [default: 8 for each server, or one for each core for a command]
     #[arg(long, value_name = "N", value_parser = product::jobs)]
     jobs: Option<NonZeroUsize>,
+
+    /// Send only part I of N, on this copy of the trial. `export` and `merge` join the parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
 }
 
 impl Replay {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let mut trial = context.open_to_write()?;
         let names = self.products(&mut trial, context)?;
-        let loaded = trial.load(None)?;
-        let order = planned_order(&loaded, trial.plan.seed);
+        let mut loaded = trial.load(None)?;
+        let lapsed = trial.withhold_lapsed(&mut loaded)?;
+        for (source, size) in &lapsed {
+            note(&format!(
+                "The consent for {source} has lapsed, so it is not sent ({}).",
+                messages(*size)
+            ));
+        }
+        let mut order = planned_order(&loaded, trial.plan.seed);
         ensure!(
-            !order.is_empty(),
+            !order.is_empty() || !lapsed.is_empty(),
             "this trial has no mail to replay. Add some: {}",
             context.command("add PATH --label attack|legit"),
         );
+        order.retain(|&message| self.shard.is_none_or(|shard| shard.holds(&loaded.keys[message])));
         let mut work = Vec::new();
         for name in &names {
             work.push(Work::plan(name, &trial, &loaded, &order, context)?);

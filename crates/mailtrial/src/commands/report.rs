@@ -1,10 +1,6 @@
 use anyhow::Result;
 use mailtrial_ledger::{Loaded, Trial};
-use mailtrial_model::{
-    Instant,
-    figures::messages,
-    report::{self, Caveat, CaveatKind},
-};
+use mailtrial_model::{Instant, report};
 
 use crate::{
     context::{Context, Exit},
@@ -27,22 +23,21 @@ pub struct Report {
 impl Report {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let trial = context.open()?;
-        let loaded = trial.load(self.as_of.map(Instant::millis))?;
-        self.output.write(context, &of_trial(&trial, &loaded)?)?;
+        let as_of = self.as_of.map(Instant::millis);
+        let loaded = trial.load(as_of)?;
+        self.output.write(context, &of_trial(&trial, &loaded, as_of)?)?;
         Ok(Exit::Done)
     }
 }
 
 /// The report of the rows, with what only the ledger knows.
-pub fn of_trial(trial: &Trial, loaded: &Loaded) -> Result<report::Report> {
+pub fn of_trial(trial: &Trial, loaded: &Loaded, as_of: Option<i64>) -> Result<report::Report> {
     let mut report = report::Report::new(&loaded.rows, &trial.plan);
-    if loaded.rebuilt > 0 {
-        let message = format!(
-            "Rebuilt from Outlook items, and so not the bytes that were sent: {}. Signatures such as DKIM \
-             will not verify, which can sway a filter. Use .eml files where you can.",
-            messages(loaded.rebuilt),
-        );
-        report.caveats.push(Caveat::new(CaveatKind::RebuiltMail, message));
-    }
+    report.add_history(
+        &loaded.rows,
+        &trial.plan,
+        &trial.plan.public(),
+        &trial.history(loaded, as_of)?,
+    );
     Ok(report)
 }

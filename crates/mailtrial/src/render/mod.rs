@@ -5,6 +5,7 @@ pub mod chart;
 mod document;
 pub mod html;
 pub mod report;
+pub mod test_plan;
 pub mod text;
 
 pub use document::{Block, Document, Table};

@@ -1,6 +1,7 @@
 //! Sends stored mail through a filter, in parallel, and records what it says.
 
 mod order;
+mod rescan;
 mod worker;
 
 use std::{
@@ -13,13 +14,16 @@ use std::{
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use mailtrial_connectors::Filter;
-use mailtrial_ledger::{Loaded, NewObservation, PackReader, Trial};
-use mailtrial_model::{Actor, Moment, Observed};
+use mailtrial_ledger::{Loaded, NewObservation, PackReader, Run, Trial, Writer};
+use mailtrial_model::{Actor, Moment, Observed, Purpose};
 use serde::Serialize;
 
-pub use order::{is_left, planned_order};
+pub use order::{Shard, is_left, planned_order};
 
-use self::worker::{Queue, Scanned, Worker};
+use self::{
+    rescan::Rescans,
+    worker::{Queue, Scanned, Worker},
+};
 use crate::{context::note, render::text::inert};
 
 /// A kill loses the scans since the last commit.
@@ -64,16 +68,61 @@ impl Replay<'_> {
         let mut writer = self.trial.writer()?;
         let run =
             writer.start_run(self.name, "replay", &self.filter.product.deciding_settings())?;
+        writer.commit()?;
         let queue = Queue::new(messages);
         let mut replayed = Replayed { name: self.name.into(), ..Replayed::default() };
+        let mut rescans = Rescans::default();
         let bar = progress_bar(self.name, messages.len());
+        self.drain(&queue, messages.len(), &mut writer, run, &bar, |scanned| {
+            if self.filter.is_rescanned() && rescans.take(scanned) {
+                queue.rescan(rescans.messages());
+            }
+            if !scanned.is_rescan {
+                replayed.count(scanned);
+                if on_result(scanned.message, scanned.observed).is_break() {
+                    queue.is_closed.store(true, Ordering::Relaxed);
+                }
+            }
+        })?;
+        bar.finish_and_clear();
+        if queue.stopped.get().is_none() {
+            let (again, probes) = (Queue::new(&[]), rescans.messages());
+            again.rescan(probes.clone());
+            self.drain(
+                &again,
+                probes.len(),
+                &mut writer,
+                run,
+                &ProgressBar::hidden(),
+                |scanned| {
+                    rescans.take(scanned);
+                },
+            )?;
+        }
+        writer.log(rescans.act(self.name))?;
+        writer.commit()?;
+        replayed.not_run = messages.len() as u64 - replayed.judged - replayed.errors;
+        replayed.stopped = queue.stopped.into_inner();
+        replayed.seconds = started.elapsed().as_secs_f64();
+        Ok(replayed)
+    }
 
-        thread::scope(|scope| -> Result<()> {
+    /// Runs workers until the queue is empty or closed, and records what they find.
+    fn drain(
+        &self,
+        queue: &Queue,
+        length: usize,
+        writer: &mut Writer,
+        run: Run,
+        bar: &ProgressBar,
+        mut on_scanned: impl FnMut(&Scanned),
+    ) -> Result<()> {
+        thread::scope(|scope| {
             // Leaving this closure drops the receiver, which ends the workers.
             let (sender, receiver) = mpsc::sync_channel(BACKLOG);
-            for index in 0..self.jobs.min(messages.len()) {
+            for index in 0..self.jobs.min(length) {
                 let worker = Worker {
-                    queue: &queue,
+                    queue,
                     filter: self.filter,
                     stored: &self.loaded.stored,
                     pack: PackReader::open(&self.trial.folder)?,
@@ -84,16 +133,14 @@ impl Replay<'_> {
                 scope.spawn(move || worker.run(&sender));
             }
             drop(sender);
-            let (mut committed, mut has_warned) = (Instant::now(), false);
+            let (mut committed, mut has_warned, mut done) = (Instant::now(), false, 0);
             loop {
                 match receiver.try_recv() {
                     Ok(scanned) => {
                         let scanned: Scanned = scanned?;
                         writer.observe(run, &observation(&scanned, self.loaded))?;
-                        replayed.count(&scanned);
-                        if on_result(scanned.message, scanned.observed).is_break() {
-                            queue.is_closed.store(true, Ordering::Relaxed);
-                        }
+                        on_scanned(&scanned);
+                        done += u64::from(!scanned.is_rescan);
                     }
                     Err(mpsc::TryRecvError::Empty) => thread::sleep(COLLECT_EVERY),
                     Err(mpsc::TryRecvError::Disconnected) => return Ok(writer.commit()?),
@@ -101,8 +148,9 @@ impl Replay<'_> {
                 if committed.elapsed() >= COMMIT_EVERY {
                     writer.commit()?;
                     committed = Instant::now();
-                    bar.set_position(replayed.judged + replayed.errors);
-                    if bar.position() == 0 && started.elapsed() > SILENCE && !has_warned {
+                    bar.set_position(done);
+                    if done == 0 && bar.length().is_some() && bar.elapsed() > SILENCE && !has_warned
+                    {
                         has_warned = true;
                         let silence = format!(
                             "{} has not answered yet, and may be stuck. Waiting for its timeout.",
@@ -112,13 +160,7 @@ impl Replay<'_> {
                     }
                 }
             }
-        })?;
-
-        bar.finish_and_clear();
-        replayed.not_run = messages.len() as u64 - replayed.judged - replayed.errors;
-        replayed.stopped = queue.stopped.into_inner();
-        replayed.seconds = started.elapsed().as_secs_f64();
-        Ok(replayed)
+        })
     }
 }
 
@@ -145,6 +187,7 @@ fn observation<'a>(scanned: &'a Scanned, loaded: &Loaded) -> NewObservation<'a> 
         recipient: None,
         actor: Actor::Product,
         moment: Moment::Delivery,
+        purpose: if scanned.is_rescan { Purpose::Rescan } else { Purpose::Trial },
         evidence: Some(&scanned.evidence),
     }
 }

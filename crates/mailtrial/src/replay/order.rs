@@ -18,3 +18,31 @@ pub fn planned_order(loaded: &Loaded, seed: u64) -> Vec<usize> {
 pub fn is_left(verdict: Verdict) -> bool {
     matches!(verdict, Verdict::NotRun | Verdict::Unresolved(Unresolved::Error))
 }
+
+/// One of several parts of the mail, the same on every machine.
+#[derive(Clone, Copy)]
+pub struct Shard {
+    index: u64,
+    count: u64,
+}
+
+impl Shard {
+    pub fn holds(self, key: &mailtrial_model::Key) -> bool {
+        (u128::from_be_bytes(*key) >> 64) as u64 % self.count == self.index
+    }
+}
+
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    /// Schedulers count from 0 or from 1, so shard 0 is shard N.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text
+            .split_once('/')
+            .and_then(|(index, count)| index.parse::<u64>().ok().zip(count.parse().ok()));
+        let valid = parts.filter(|(index, count)| index <= count && *count > 0);
+        valid
+            .map(|(index, count)| Shard { index: index % count, count })
+            .ok_or("write I/N, with I from 1 to N, such as 2/8")
+    }
+}

@@ -3,7 +3,7 @@
 use std::{
     borrow::Cow,
     sync::{
-        OnceLock,
+        Mutex, OnceLock,
         atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed},
         mpsc::SyncSender,
     },
@@ -28,6 +28,8 @@ const KEPT_REPLY: usize = 64 << 10;
 pub struct Queue<'a> {
     messages: &'a [usize],
     next: AtomicUsize,
+    /// Messages to send again, ahead of the rest.
+    rescans: Mutex<Vec<usize>>,
     suspicion: AtomicU32,
     pub is_closed: AtomicBool,
     /// Why the run gave up on the filter.
@@ -47,6 +49,7 @@ pub struct Worker<'a> {
 
 pub struct Scanned {
     pub message: usize,
+    pub is_rescan: bool,
     pub observed: Observed,
     pub said: Option<String>,
     pub score: Option<f64>,
@@ -58,15 +61,23 @@ impl<'a> Queue<'a> {
         Queue {
             messages,
             next: 0.into(),
+            rescans: Mutex::default(),
             suspicion: 0.into(),
             is_closed: false.into(),
             stopped: OnceLock::new(),
         }
     }
 
-    fn take(&self) -> Option<usize> {
-        let message = self.messages.get(self.next.fetch_add(1, Relaxed));
-        message.copied().filter(|_| !self.is_closed.load(Relaxed))
+    pub fn rescan(&self, messages: Vec<usize>) {
+        *self.rescans.lock().expect("no holder panics") = messages;
+    }
+
+    /// The next message, and whether it is a rescan.
+    fn take(&self) -> Option<(usize, bool)> {
+        let rescan = self.rescans.lock().expect("no holder panics").pop();
+        let message =
+            rescan.or_else(|| self.messages.get(self.next.fetch_add(1, Relaxed)).copied());
+        Some((message?, rescan.is_some())).filter(|_| !self.is_closed.load(Relaxed))
     }
 
     fn stop(&self, reason: String) {
@@ -77,9 +88,9 @@ impl<'a> Queue<'a> {
 
 impl Worker<'_> {
     pub fn run(mut self, results: &SyncSender<mailtrial_ledger::Result<Scanned>>) {
-        while let Some(message) = self.queue.take() {
+        while let Some((message, is_rescan)) = self.queue.take() {
             let stored = self.stored[message].expect("only stored mail is planned");
-            let scanned = self.pack.read(stored).map(|mail| self.judge(message, &mail));
+            let scanned = self.pack.read(stored).map(|mail| self.judge(message, is_rescan, &mail));
             let Some(scanned) = scanned.transpose() else { return };
             if results.send(scanned).is_err() {
                 return;
@@ -96,15 +107,21 @@ impl Worker<'_> {
     }
 
     /// `None` if the filter is down, which leaves the message not run.
-    fn judge(&mut self, message: usize, mail: &[u8]) -> Option<Scanned> {
+    fn judge(&mut self, message: usize, is_rescan: bool, mail: &[u8]) -> Option<Scanned> {
         let (mail, stripped) = match self.filter.product.verbatim {
             true => (Cow::Borrowed(mail), Vec::new()),
             false => mailtrial_mail::strip_verdicts(mail),
         };
         let changes = stripped.iter().map(|name| format!("stripped {name}")).collect();
         let evidence = Evidence { changes, ..Evidence::default() };
-        let mut scanned =
-            Scanned { message, observed: Observed::ERROR, said: None, score: None, evidence };
+        let mut scanned = Scanned {
+            message,
+            is_rescan,
+            observed: Observed::ERROR,
+            said: None,
+            score: None,
+            evidence,
+        };
         if mail.len() > self.filter.max_size() {
             let (size, limit) = (count(mail.len() as u64), count(self.filter.max_size() as u64));
             scanned.evidence.problem =

@@ -1,14 +1,20 @@
 //! The plan of a trial: what people write in `trial.toml`.
 
+mod points;
 mod product;
+mod provenance;
+mod terms;
 
 use indexmap::IndexMap;
 use mailtrial_stats::Confidence;
 use serde::{Deserialize, Serialize};
 
+pub use points::Points;
 pub use product::Product;
+pub use provenance::{About, Source};
+pub use terms::{Change, changes};
 
-use crate::{Duration, Timing};
+use crate::{Duration, Selection, Timing};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,16 +27,14 @@ pub struct Plan {
     pub grace: Duration,
     /// By category of attack, for the blended miss rate.
     pub weights: IndexMap<String, Amount>,
+    pub points: Points,
+    /// Mail older than this is pointed out.
+    pub stale_after: Duration,
+    /// The key of the hashes in fingerprints and bundles.
+    pub salt: Option<String>,
+    pub about: About,
     pub sources: IndexMap<String, Source>,
     pub products: IndexMap<String, Product>,
-}
-
-/// What the plan says about the source of this name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Source {
-    /// Drawn at random from a stream, so that its copies are independent evidence.
-    pub independent: bool,
 }
 
 /// A finite number that is not negative.
@@ -47,6 +51,10 @@ impl Default for Plan {
             window: Duration::from_seconds(48 * 3600),
             grace: Duration::from_seconds(60),
             weights: IndexMap::new(),
+            points: Points::default(),
+            stale_after: Duration::from_seconds(183 * 86_400),
+            salt: None,
+            about: About::default(),
             sources: IndexMap::new(),
             products: IndexMap::new(),
         }
@@ -64,6 +72,19 @@ impl Plan {
     pub fn is_replayed(&self, name: &str) -> bool {
         self.products.get(name).is_some_and(Product::can_replay)
             && self.products.values().all(|other| other.rerun_of.as_deref() != Some(name))
+    }
+
+    /// What the plan's `labelled_by` makes of a source that was added as a plain sample.
+    pub fn selection(&self, source: &str) -> Selection {
+        match self.sources.get(source).and_then(|source| source.labelled_by.as_deref()) {
+            Some("filter") => Selection::LabelledBy(None),
+            Some(name)
+                if self.products.keys().any(|product| product.eq_ignore_ascii_case(name)) =>
+            {
+                Selection::LabelledBy(Some(name.into()))
+            }
+            _ => Selection::Sample,
+        }
     }
 
     /// `as_of` is in milliseconds since the Unix epoch.

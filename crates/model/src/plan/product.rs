@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Duration, Observed};
+use crate::{Duration, Observed, Salt};
 
 /// A product with neither `endpoints` nor `command` has only imported verdicts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,15 @@ pub struct Product {
     /// The product that this one runs again, after a change in the filter itself.
     pub rerun_of: Option<String>,
     pub version: Option<String>,
+    /// How the filter is set up, in words.
+    pub settings: Option<String>,
+    /// How it differs from the product as shipped.
+    pub differences: Option<String>,
+    pub vendor_supplied_samples: Option<bool>,
+    pub vendor_saw_samples: Option<bool>,
+    /// The sources of this trial that the filter has learned from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trained_on: Vec<String>,
     pub timeout: Option<Duration>,
     pub retries: Option<u32>,
     pub jobs: Option<NonZeroUsize>,
@@ -51,15 +60,45 @@ impl Product {
         }
     }
 
+    /// The settings that decide how this product's verdicts are scored. A lock holds them fixed.
+    pub(super) fn terms(&self) -> Product {
+        Product { verbatim: self.verbatim, outcomes: self.outcomes.clone(), ..Product::default() }
+    }
+
+    /// The terms and the description, and of the filter's address only its kind.
+    pub(super) fn public(&self, salt: &Salt) -> Product {
+        Product {
+            endpoints: self.kind().into_iter().collect(),
+            command: self.command.as_ref().map(|_| "withheld".into()),
+            rerun_of: self.rerun_of.clone(),
+            version: self.version.clone(),
+            settings: self.settings.clone(),
+            differences: self.differences.clone(),
+            vendor_supplied_samples: self.vendor_supplied_samples,
+            vendor_saw_samples: self.vendor_saw_samples,
+            trained_on: self.trained_on.iter().map(|name| salt.source_name(name)).collect(),
+            ..self.terms()
+        }
+    }
+
+    /// The scheme of its URLs, or the whole name of a baseline.
+    fn kind(&self) -> Option<String> {
+        Some(self.endpoints.first()?.split("://").next()?.into())
+    }
+
     /// The settings that decide what the filter says. Verdicts under different ones must not be
     /// mixed. A server may move, so only the kind of each endpoint is among them.
     pub fn deciding_settings(&self) -> String {
-        let kind = |url: &String| url.split("://").next().unwrap_or_default().to_owned();
         let deciding = Product {
-            endpoints: self.endpoints.first().map(kind).into_iter().collect(),
+            endpoints: self.kind().into_iter().collect(),
             allow_exit: Vec::new(),
             rerun_of: None,
             version: None,
+            settings: None,
+            differences: None,
+            vendor_supplied_samples: None,
+            vendor_saw_samples: None,
+            trained_on: Vec::new(),
             timeout: None,
             retries: None,
             jobs: None,

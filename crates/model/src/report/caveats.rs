@@ -14,11 +14,15 @@ pub struct Caveat {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// In order of gravity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CaveatKind {
     MadeUpMail,
     OneLabel,
+    TrainedOnThisMail,
+    Learning,
+    AdvanceLook,
     ConflictingLabels,
     Unlabelled,
     NotRun,
@@ -26,11 +30,18 @@ pub enum CaveatKind {
     Pending,
     SelectedSource,
     FolderLabels,
+    DifferentMail,
+    Amended,
+    LockedLate,
     FewCampaigns,
+    StaleMail,
+    NoBulkMail,
     NotMeasured,
     Unweighted,
     RebuiltMail,
     NoWindow,
+    NoTechnique,
+    Paperwork,
     FailedRows,
     SkippedRows,
     DoubtfulRows,

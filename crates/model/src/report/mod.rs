@@ -1,18 +1,27 @@
 //! The report: everything that mailtrial concludes from the rows. Its JSON is a public contract.
 
 mod caveats;
+mod leaders;
+mod points;
 mod product;
 mod rate;
+mod record;
+mod soundness;
 mod summary;
+mod vbspam;
 
 use mailtrial_stats::Confidence;
 use serde::Serialize;
 
 pub use caveats::{Caveat, CaveatKind};
+pub use leaders::{Leader, Table};
+pub use points::{Points, Rating};
 pub use product::{Accuracy, Counts, KnownMisses, ProductReport, Slice, UnresolvedCounts};
 pub use rate::Rate;
+pub use record::{Lock, ProductRecord, Record, SourceRecord};
+pub use vbspam::VbSpam;
 
-use crate::{Campaigns, Label, Plan, ProductTally, Rows, Truth};
+use crate::{Campaigns, History, Label, Plan, ProductTally, Rows, Truth};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -24,7 +33,11 @@ pub struct Report {
     pub mail: Mail,
     pub products: Vec<ProductReport>,
     pub weights: indexmap::IndexMap<String, f64>,
+    pub leaders: Vec<Leader>,
+    /// The gravest first.
     pub caveats: Vec<Caveat>,
+    /// `None` for tables, which have no history.
+    pub record: Option<Record>,
 }
 
 /// How many messages there are, whatever was done with them.
@@ -53,11 +66,27 @@ impl Report {
             mail: Mail::of(rows),
             products: tallies.iter().map(|tally| ProductReport::new(tally, rows, plan)).collect(),
             weights: plan.weights.iter().map(|(name, weight)| (name.clone(), weight.0)).collect(),
+            leaders: Vec::new(),
             caveats: Vec::new(),
+            record: None,
         };
         report.caveats = caveats::find(&report, rows, &campaigns, plan);
+        report.add_caveats(soundness::of_rows(&report, rows));
+        report.leaders = leaders::find(&report.products);
         report.summary = summary::write(&report);
         report
+    }
+
+    /// Adds what a trial knows beyond its rows. `public` is the public form of `plan`.
+    pub fn add_history(&mut self, rows: &Rows, plan: &Plan, public: &Plan, history: &History) {
+        let record = Record::new(rows, plan, public, history);
+        self.add_caveats(soundness::of_trial(self, &record, rows, plan, history));
+        self.record = Some(record);
+    }
+
+    pub fn add_caveats(&mut self, caveats: impl IntoIterator<Item = Caveat>) {
+        self.caveats.extend(caveats);
+        self.caveats.sort_by_key(|caveat| caveat.kind);
     }
 }
 

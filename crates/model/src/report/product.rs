@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::Rate;
+use super::{Points, Rate, Rating, VbSpam};
 use crate::{
     Group, Label, Outcome, Plan, ProductTally, Rows, Selection, Tallies, Tally, Unresolved,
 };
@@ -31,6 +31,8 @@ pub struct ProductReport {
     pub techniques: Vec<Slice>,
     pub weighted_fnr: Option<f64>,
     pub known_misses: Vec<KnownMisses>,
+    pub points: Points,
+    pub vbspam: Option<VbSpam>,
 }
 
 #[derive(Debug, Serialize)]
@@ -62,10 +64,14 @@ pub struct Accuracy {
 #[derive(Debug, Serialize)]
 pub struct Slice {
     pub name: String,
+    /// ATT&CK's name for a technique.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<&'static str>,
     pub label: Label,
     pub delivery: Option<Rate>,
     #[serde(rename = "final")]
     pub last: Option<Rate>,
+    pub points: Rating,
 }
 
 /// How a product did on the attacks that are known because some product missed them.
@@ -110,8 +116,8 @@ impl ProductReport {
             version: plan.products.get(&name).and_then(|product| product.version.clone()),
             name,
             delivery: counts(|tallies| &tallies.delivery),
-            late_catches: attack.late,
-            late_false_alarms: legit.late,
+            late_catches: attack.late(),
+            late_false_alarms: legit.late(),
             pending: both.pending,
             not_run: both.not_run,
             unresolved: UnresolvedCounts {
@@ -126,9 +132,11 @@ impl ProductReport {
                 (Label::Legit, outcomes(legit.last)),
             ]
             .into(),
-            techniques: slices(tally, plan, [], |_, group| group.technique.as_deref()),
+            techniques: techniques(tally, plan),
             weighted_fnr: weighted_fnr(&categories, plan),
             categories,
+            points: Points::new(&rated[0], &rated[1], &plan.points),
+            vbspam: VbSpam::new(tally),
             known_misses: known_misses(tally, rows),
         }
     }
@@ -176,12 +184,29 @@ fn categories(tally: &ProductTally, plan: &Plan) -> Vec<Slice> {
     })
 }
 
+/// Old and new spellings of an id are one technique.
+fn techniques(tally: &ProductTally, plan: &Plan) -> Vec<Slice> {
+    let parse = |id: &str| id.parse::<crate::Technique>().ok();
+    let stated = tally.groups().filter_map(|(_, group, _)| group.technique.as_deref());
+    let current: BTreeMap<_, String> = stated
+        .map(|id| (id, parse(id).map_or(id.into(), |technique| technique.id().into())))
+        .collect();
+    let slices = slices(tally, plan, [], |_, group| {
+        Some(current.get(group.technique.as_deref()?)?.as_str())
+    });
+    let titled = |slice: Slice| Slice {
+        title: parse(&slice.name).and_then(|technique| technique.name()),
+        ..slice
+    };
+    slices.into_iter().map(titled).collect()
+}
+
 /// A slice for each name that `name_of` gives, and for each of `absent`.
 fn slices<'a>(
     tally: &ProductTally<'a>,
     plan: &Plan,
     absent: impl IntoIterator<Item = (Label, &'a str)>,
-    name_of: impl Fn(Label, &Group) -> Option<&str>,
+    name_of: impl Fn(Label, &'a Group) -> Option<&'a str>,
 ) -> Vec<Slice> {
     let named =
         tally.groups().filter_map(|(label, group, _)| Some((label, name_of(label, group)?)));
@@ -195,7 +220,8 @@ fn slices<'a>(
             true => last,
             false => Rate::new(&tallies.delivery, label, plan.confidence),
         };
-        Slice { name: name.into(), label, delivery, last }
+        let points = Rating::new(&tallies, label, &plan.points);
+        Slice { name: name.into(), title: None, label, delivery, last, points }
     };
     names.iter().zip(tallies).map(slice).collect()
 }

@@ -3,9 +3,13 @@
 
 mod method;
 mod overview;
+mod points;
 mod product;
+mod record;
 
 use mailtrial_model::report::Report;
+
+pub use record::{amendments, day, fingerprints, provenance};
 
 use super::Document;
 
@@ -23,6 +27,8 @@ pub fn document(report: &Report) -> Document {
     for product in &report.products {
         product::write(&mut document, product, report);
     }
+    points::write(&mut document, report);
+    record::write(&mut document, report);
     method::write(&mut document, report);
     document
 }

@@ -31,7 +31,13 @@ pub fn write(document: &mut Document, product: &ProductReport, report: &Report) 
     ];
     for (title, slices, label) in tables {
         let of_label = slices.iter().filter(|slice| slice.label == label);
-        let rows = |slice: &Slice| rows(&slice.name, slice.last.as_ref(), slice.delivery.as_ref());
+        let rows = |slice: &Slice| {
+            rows(
+                &slice.title.map_or(slice.name.clone(), |title| format!("{} {title}", slice.name)),
+                slice.last.as_ref(),
+                slice.delivery.as_ref(),
+            )
+        };
         document.table(&header(title), 1, of_label.flat_map(rows));
     }
     if let Some(blended) = product.weighted_fnr {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use mailtrial_model::{Observed, Outcome};
+use mailtrial_model::{Observed, Origin, Outcome};
 
 use crate::{BadProduct, Failure, Scan, Scanner, filter::Protocol};
 
@@ -69,13 +69,13 @@ struct Keywords {
 }
 
 impl Scanner for Always {
-    fn scan(&mut self, _: &[u8]) -> Result<Scan, Failure> {
+    fn scan(&mut self, _: &[u8], _: &Origin) -> Result<Scan, Failure> {
         Ok(Scan { said: self.0.into(), ..Scan::default() })
     }
 }
 
 impl Scanner for Keywords {
-    fn scan(&mut self, message: &[u8]) -> Result<Scan, Failure> {
+    fn scan(&mut self, message: &[u8], _: &Origin) -> Result<Scan, Failure> {
         let mut is_found = [false; KEYWORDS.len()];
         for found in FINDER.find_iter(message) {
             is_found[found.pattern().as_usize()] = true;

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mailtrial_model::plan::Product;
+use mailtrial_model::{Origin, plan::Product};
 use regex::bytes::{Regex, RegexBuilder};
 use subprocess::{Exec, Job, Redirection};
 
@@ -63,7 +63,7 @@ pub fn open(product: &Product) -> Opened {
 }
 
 impl Scanner for Command {
-    fn scan(&mut self, message: &[u8]) -> Result<Scan, Failure> {
+    fn scan(&mut self, message: &[u8], _: &Origin) -> Result<Scan, Failure> {
         let finished = self.run(message)?;
         let raw = [finished.stdout.as_slice(), &finished.stderr].concat();
         match self.read(&finished) {

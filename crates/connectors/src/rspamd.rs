@@ -3,7 +3,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use mailtrial_model::{Observed, Outcome};
+use mailtrial_model::{Observed, Origin, Outcome};
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{Failure, Fault, Scan, Scanner, filter::Protocol, scan::excerpt, socket::Server};
@@ -43,7 +43,7 @@ struct Response<'a> {
 }
 
 impl Scanner for Rspamd {
-    fn scan(&mut self, message: &[u8]) -> Result<Scan, Failure> {
+    fn scan(&mut self, message: &[u8], _: &Origin) -> Result<Scan, Failure> {
         // HTTP/1.0 keeps a proxy in front of rspamd from sending the reply in chunks.
         let head = format!(
             "POST /checkv2 HTTP/1.0\r\nHost: {}\r\nContent-Length: {}\r\n\r\n",

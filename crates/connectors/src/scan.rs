@@ -2,11 +2,13 @@
 
 use std::io;
 
+use mailtrial_model::Origin;
+
 /// The most that is read of a reply, above what the message itself takes.
 pub(crate) const MAX_REPLY: usize = 4 << 20;
 
 pub trait Scanner: Send {
-    fn scan(&mut self, message: &[u8]) -> Result<Scan, Failure>;
+    fn scan(&mut self, message: &[u8], origin: &Origin) -> Result<Scan, Failure>;
 
     /// Checks that the filter is there, without sending mail.
     fn reach(&mut self) -> Result<(), Failure> {

@@ -1,6 +1,6 @@
 //! SpamAssassin's spamd protocol: one `SYMBOLS` request per connection.
 
-use mailtrial_model::{Observed, Outcome};
+use mailtrial_model::{Observed, Origin, Outcome};
 
 use crate::{Failure, Fault, Scan, Scanner, filter::Protocol, scan::excerpt, socket::Server};
 
@@ -17,7 +17,7 @@ pub const PROTOCOL: Protocol = Protocol {
 struct Spamd(Server);
 
 impl Scanner for Spamd {
-    fn scan(&mut self, message: &[u8]) -> Result<Scan, Failure> {
+    fn scan(&mut self, message: &[u8], _: &Origin) -> Result<Scan, Failure> {
         let head = format!("SYMBOLS SPAMC/1.5\r\nContent-length: {}\r\n\r\n", message.len());
         let raw = self.0.exchange(&[head.as_bytes(), message].concat(), |_| false)?;
         match parse(&raw) {

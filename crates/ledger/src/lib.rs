@@ -12,6 +12,7 @@ mod labels;
 mod pack;
 mod plan_file;
 mod rows;
+mod streams;
 mod trial;
 mod writer;
 
@@ -21,6 +22,7 @@ pub use history::{LabelRecord, MessageRecord, ObservationRecord, RunRecord};
 pub use mailtrial_model::Key;
 pub use pack::{Compressor, PackReader, Packed, Stored};
 pub use rows::Loaded;
+pub use streams::{Gap, Stream};
 pub use trial::Trial;
 pub use writer::{Added, Evidence, NewLabel, NewMessage, NewObservation, Run, Writer};
 

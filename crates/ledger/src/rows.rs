@@ -26,7 +26,8 @@ type Observations = Vec<(Number, Observation)>;
 
 impl Trial {
     /// The rows of the products in the plan. `as_of` is in milliseconds since the Unix epoch, and
-    /// defaults to the latest time in the evidence.
+    /// defaults to the latest time in the evidence. A watched product is never taken past the time
+    /// that its own evidence covers.
     pub fn load(&self, as_of: Option<i64>) -> Result<Loaded> {
         let mut loaded = self.load_labels()?;
         loaded.rows.products = self.columns(&self.plan, &loaded, as_of)?;
@@ -43,11 +44,18 @@ impl Trial {
         let observed = self.observations(plan)?;
         let times =
             observed.iter().flatten().filter_map(|(_, observation)| observation.moment.time());
-        let timing = plan.timing(as_of.or_else(|| times.max()).unwrap_or(i64::MAX));
-        let products = plan.products.keys().zip(observed);
-        Ok(products
-            .map(|(name, observations)| column(name, observations, loaded, &timing))
-            .collect())
+        let latest = as_of.or_else(|| times.max()).unwrap_or(i64::MAX);
+        let mut columns = Vec::new();
+        for (name, observations) in plan.products.keys().zip(observed) {
+            let covered = self.covered(name)?.map(|covered| covered.min(as_of.unwrap_or(covered)));
+            columns.push(column(
+                name,
+                observations,
+                loaded,
+                &plan.timing(covered.unwrap_or(latest)),
+            ));
+        }
+        Ok(columns)
     }
 
     /// The rows without any product.
@@ -144,6 +152,7 @@ fn column(name: &str, mut observations: Observations, loaded: &Loaded, timing: &
         has_window: observations
             .iter()
             .any(|(_, observation)| observation.moment != Moment::Delivery),
+        ..Column::default()
     };
     observations.sort_unstable_by_key(|(number, _)| *number);
     let mut copies = Vec::new();

@@ -88,3 +88,21 @@ CREATE TABLE evidence (
     problem TEXT,   -- why there is no verdict
     raw BLOB
 ) STRICT;
+
+-- How far each of a product's mailboxes and logs has been read.
+CREATE TABLE streams (
+    product TEXT NOT NULL,
+    name TEXT NOT NULL,
+    cursor TEXT,
+    covered INTEGER, -- everything up to this time has been read
+    PRIMARY KEY (product, name)
+) STRICT;
+
+-- Times for which a product's evidence is incomplete.
+CREATE TABLE gaps (
+    product TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    end INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (product, start, end, reason)
+) STRICT;

@@ -8,6 +8,7 @@ mod output;
 mod render;
 mod replay;
 mod tables;
+mod watch;
 
 use std::{path::PathBuf, process::ExitCode};
 

@@ -73,6 +73,19 @@ pub struct Column {
     pub scores: Vec<f64>,
     /// Whether the evidence could show what the product did after delivery.
     pub has_window: bool,
+    pub timeline: Timeline,
+}
+
+/// When things happened, for the few products and messages where that is known. Messages are indices
+/// into [`Rows::messages`], and lengths of time are in milliseconds.
+#[derive(Clone, Debug, Default)]
+pub struct Timeline {
+    /// From the first try at sending a message to its arrival in the inbox.
+    pub delays: Vec<(usize, i64)>,
+    /// How long an attack that was caught late stayed in the inbox.
+    pub stays: Vec<(usize, i64)>,
+    /// For a filter that was told each label after its verdict: the order in which it saw the mail.
+    pub taught: Vec<usize>,
 }
 
 impl Truth {

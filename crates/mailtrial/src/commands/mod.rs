@@ -15,6 +15,7 @@ mod score;
 mod show;
 mod size;
 mod status;
+mod watch;
 
 use anyhow::Result;
 
@@ -43,6 +44,7 @@ commands! {
     init::Init,
     product::Product,
     replay::Replay,
+    watch::Watch,
     status::Status,
     report::Report,
     score::Score,

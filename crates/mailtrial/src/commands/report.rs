@@ -1,6 +1,9 @@
 use anyhow::Result;
 use mailtrial_ledger::{Loaded, Trial};
-use mailtrial_model::{Instant, report};
+use mailtrial_model::{
+    Instant,
+    report::{self, Caveat, CaveatKind},
+};
 
 use crate::{
     context::{Context, Exit},
@@ -39,5 +42,20 @@ pub fn of_trial(trial: &Trial, loaded: &Loaded, as_of: Option<i64>) -> Result<re
         &trial.plan.public(),
         &trial.history(loaded, as_of)?,
     );
+    for name in trial.plan.products.keys() {
+        let gaps = trial.gaps(name)?;
+        if let Some(last) = gaps.last() {
+            let which = if gaps.len() > 1 {
+                format!("the last of {} gaps is ", gaps.len())
+            } else {
+                String::new()
+            };
+            let message = format!(
+                "The evidence of {name} is incomplete: {which}{last}. Keep `mailtrial watch` running, or \
+                 run it more often."
+            );
+            report.caveats.push(Caveat::new(CaveatKind::Gap, message));
+        }
+    }
     Ok(report)
 }

@@ -165,7 +165,7 @@ impl Worker<'_> {
         let (mut retries, mut unreachable) = (0, 0);
         loop {
             let started = Instant::now();
-            let result = self.scanners[self.endpoint % endpoints].scan(mail);
+            let result = self.scanners[self.endpoint % endpoints].scan(mail, &Default::default());
             let took = started.elapsed();
             let Err(failure) = &result else { return (result, took) };
             self.endpoint += 1;

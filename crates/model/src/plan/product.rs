@@ -1,6 +1,6 @@
 //! A filter under test, as the plan describes it.
 
-use std::num::NonZeroUsize;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,16 @@ pub struct Product {
     pub jobs: Option<NonZeroUsize>,
     /// In bytes. Larger mail is not sent.
     pub max_size: Option<usize>,
+    /// The authorities to trust for TLS, in place of the system's.
+    pub ca_file: Option<PathBuf>,
+    /// For `smtp://`: the one recipient of all mail.
+    pub to: Option<String>,
+    /// The URL of the mailbox where that recipient's mail ends up.
+    pub mailbox: Option<String>,
+    /// This and the other secrets are places: `env:NAME` or `file:PATH`.
+    pub mailbox_password: Option<String>,
+    /// An OAuth access token, in place of the password.
+    pub mailbox_token: Option<String>,
     /// What each of the filter's own words means. It is applied when verdicts are counted, so a
     /// change takes no new run.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
@@ -91,20 +101,11 @@ impl Product {
     pub fn deciding_settings(&self) -> String {
         let deciding = Product {
             endpoints: self.kind().into_iter().collect(),
-            allow_exit: Vec::new(),
-            rerun_of: None,
-            version: None,
-            settings: None,
-            differences: None,
-            vendor_supplied_samples: None,
-            vendor_saw_samples: None,
-            trained_on: Vec::new(),
-            timeout: None,
-            retries: None,
-            jobs: None,
-            max_size: None,
-            outcomes: IndexMap::new(),
-            ..self.clone()
+            command: self.command.clone(),
+            pattern: self.pattern.clone(),
+            score_pattern: self.score_pattern.clone(),
+            verbatim: self.verbatim,
+            ..Product::default()
         };
         toml::to_string(&deciding).expect("a product has only values that TOML can hold")
     }

@@ -42,6 +42,7 @@ pub enum CaveatKind {
     NoWindow,
     NoTechnique,
     Paperwork,
+    Gap,
     FailedRows,
     SkippedRows,
     DoubtfulRows,

@@ -66,13 +66,19 @@ impl Trial {
                 continue;
             };
             let source = row.get::<_, Option<i64>>(1)?.and_then(|id| ids.binary_search(&id).ok());
+            let label = text(row, 2)?.map(Label::from_name).transpose()?;
+            // A label lets a message into the rates, so a source that gives one decides over any that
+            // gives none: a reported miss is no random sample for being in a vendor's log too.
+            let decides = label.is_some().cmp(&(message.truth != Truth::Unlabelled));
             if let Some(new) = source
-                && message.source.is_none_or(|old| outranks(&sources[new], &sources[old as usize]))
+                && message.source.is_none_or(|old| {
+                    decides.is_gt()
+                        || decides.is_eq() && outranks(&sources[new], &sources[old as usize])
+                })
             {
                 message.source = Some(new as u32);
             }
             *campaign = text(row, 5)?.map(|text| campaigns.number(text)).or(*campaign);
-            let label = text(row, 2)?.map(Label::from_name).transpose()?;
             if let (None, Some(earlier)) = (source, message.truth.label()) {
                 replaced.entry(row.get(0)?).or_insert(earlier);
             }

@@ -2,12 +2,13 @@
 
 use mailtrial_model::{
     Actor, Background, Column, Label, Moment, Observation, Observed, Plan, Row, Rows, Timing,
-    Verdicts, score,
+    Verdicts, plan::Product, score,
 };
 use rustc_hash::FxHashMap;
 
 use crate::{
     Key, Number, Result, Stored, Trial,
+    imported::moment,
     labels::{Numbering, text},
 };
 
@@ -50,6 +51,7 @@ impl Trial {
             let covered = self.covered(name)?.map(|covered| covered.min(as_of.unwrap_or(covered)));
             columns.push(column(
                 name,
+                &plan.products[name],
                 observations,
                 loaded,
                 &plan.timing(covered.unwrap_or(latest)),
@@ -131,10 +133,7 @@ impl Trial {
                 score: row.get(4)?,
                 recipient: text(row, 5)?.map_or(0, |address| recipients.number(address).get()),
                 actor: text(row, 6)?.map_or(Ok(Actor::Product), Actor::from_name)?,
-                moment: match row.get(8)? {
-                    true => Moment::Final,
-                    false => row.get::<_, Option<i64>>(7)?.map_or(Moment::Delivery, Moment::At),
-                },
+                moment: moment(row, 7)?,
             };
             observed[index].push((row.get(1)?, observation));
         }
@@ -142,12 +141,23 @@ impl Trial {
     }
 }
 
-fn column(name: &str, mut observations: Observations, loaded: &Loaded, timing: &Timing) -> Column {
+fn column(
+    name: &str,
+    product: &Product,
+    mut observations: Observations,
+    loaded: &Loaded,
+    timing: &Timing,
+) -> Column {
     let messages = loaded.numbers.len();
     let has_scores = observations.iter().any(|(_, observation)| observation.score.is_some());
+    let fold = |label, copies: &mut [Observation]| match product.is_imported() {
+        false => Verdicts::fold(label, copies, timing),
+        true => Verdicts::of_imported(label, copies, product.absent, timing),
+    };
     let mut column = Column {
+        survivors_only: product.survivors_only,
         name: name.into(),
-        verdicts: vec![Verdicts::default(); messages],
+        verdicts: vec![fold(Label::Legit, &mut []); messages],
         scores: vec![f64::NAN; if has_scores { messages } else { 0 }],
         has_window: observations
             .iter()
@@ -169,7 +179,7 @@ fn column(name: &str, mut observations: Observations, loaded: &Loaded, timing: &
         copies.extend(of_message.iter().map(|(_, observation)| *observation));
         // Without a label, a message counts as flagged if any copy was.
         let label = loaded.rows.label(message).unwrap_or(Label::Legit);
-        column.verdicts[message] = Verdicts::fold(label, &mut copies, timing);
+        column.verdicts[message] = fold(label, &mut copies);
         if let Some(score) = score(label, &copies) {
             column.scores[message] = score;
         }

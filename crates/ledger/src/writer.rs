@@ -138,12 +138,17 @@ impl Writer<'_> {
             self.label(number, label)?;
             return Ok(Added::Duplicate(number));
         }
+        let awaited = match message.mail {
+            Some(_) => self.awaiting_mail(message.message_id.into_iter().chain(label.place))?,
+            None => None,
+        };
         let stored = message.mail.map(|packed| self.pack.append(packed)).transpose()?;
         let mut insert = ledger.prepare_cached(
-            "INSERT INTO messages (key, message_id, date, size, pack_offset, pack_length, rebuilt, sketch)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO messages (id, key, message_id, date, size, pack_offset, pack_length, rebuilt, sketch)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
         let number = insert.insert(params![
+            awaited,
             message.key,
             message.message_id,
             message.date,

@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod import;
 mod listing;
 mod lookup;
 mod output;

@@ -73,6 +73,8 @@ pub struct Column {
     pub scores: Vec<f64>,
     /// Whether the evidence could show what the product did after delivery.
     pub has_window: bool,
+    /// Its verdicts are known only for mail that it did not withhold, so it has no rates.
+    pub survivors_only: bool,
     pub timeline: Timeline,
 }
 

@@ -74,7 +74,8 @@ impl<'a> ProductTally<'a> {
 
     /// Whether mail of this group may count towards the product's rates.
     pub fn is_rated(&self, group: &Group) -> bool {
-        self.rows.sources[group.source].selection.can_rate(&self.column.name)
+        !self.column.survivors_only
+            && self.rows.sources[group.source].selection.can_rate(&self.column.name)
     }
 
     /// The tallies of `count` slices of the mail that counts towards the product's rates. `slice`

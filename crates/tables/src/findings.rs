@@ -138,7 +138,7 @@ impl Findings {
             "row",
             "rows",
             "Giving an id another category, technique or campaign",
-            "Only one counts, so keep the row that is right",
+            "The last counts, so keep the row that is right",
         );
         tell(
             AmbiguousRows,
@@ -245,4 +245,15 @@ fn check_namesakes(product: &str, accounts: &[Account]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Every pair of products is compared, so a column that holds something else must be refused.
+pub fn check_product_count(products: usize) -> Result<(), &'static str> {
+    match products > 100 {
+        true => {
+            Err("there are over 100 products, which is the limit. If the column does not name \
+                     filters, leave it out with --column product=")
+        }
+        false => Ok(()),
+    }
 }

@@ -20,12 +20,13 @@ mod layout;
 mod options;
 mod reader;
 mod row;
+pub mod stamps;
 mod table;
 
 pub use account::{Account, Example, Found, Span};
 pub use entry::{Entry, Event, Labelled};
 pub use error::{Error, Result};
-pub use findings::{Findings, LabelFindings, ProductFindings};
+pub use findings::{Findings, LabelFindings, ProductFindings, check_product_count};
 pub use join::{Joined, join};
 pub use labels::{LabelRow, read_labels};
 pub use options::{Absent, DateOrder, Options, Role};

@@ -3,11 +3,12 @@
 mod amend;
 mod bound;
 mod forget;
+mod import;
 mod init;
 mod list;
 mod lock;
 mod odds;
-mod product;
+pub mod product;
 mod relabel;
 mod replay;
 mod report;
@@ -45,6 +46,7 @@ commands! {
     product::Product,
     replay::Replay,
     watch::Watch,
+    import::Import,
     status::Status,
     report::Report,
     score::Score,

@@ -181,10 +181,7 @@ impl Add {
 
 /// Writes a product into the plan under a name that is free.
 pub fn add(trial: &mut Trial, name: &str, product: &plan::Product) -> Result<()> {
-    ensure!(
-        !name.trim().is_empty() && !name.contains(char::is_control) && !name.contains("://"),
-        "{name:?} cannot be a product's name. Give a short one, such as rspamd",
-    );
+    check_name(name)?;
     ensure!(
         !trial.plan.products.contains_key(name),
         "the plan already has a product named {name}. Choose another name, or edit trial.toml",
@@ -194,6 +191,14 @@ pub fn add(trial: &mut Trial, name: &str, product: &plan::Product) -> Result<()>
         "the ledger holds verdicts of an earlier {name} with other settings. Choose another name",
     );
     Ok(trial.set_product(name, product)?)
+}
+
+pub fn check_name(name: &str) -> Result<()> {
+    ensure!(
+        !name.trim().is_empty() && !name.contains(char::is_control) && !name.contains("://"),
+        "{name:?} cannot be a product's name. Give a short one, such as rspamd",
+    );
+    Ok(())
 }
 
 pub fn find<'a>(plan: &'a Plan, name: &str) -> Result<&'a plan::Product> {

@@ -50,6 +50,11 @@ pub struct Product {
     pub mailbox_password: Option<String>,
     /// An OAuth access token, in place of the password.
     pub mailbox_token: Option<String>,
+    /// For imported verdicts: what it means that a message has no row. By default it is missing.
+    pub absent: Option<Observed>,
+    /// Its verdicts were read from delivered mail, which lacks what it rejected or quarantined.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub survivors_only: bool,
     /// What each of the filter's own words means. It is applied when verdicts are counted, so a
     /// change takes no new run.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
@@ -57,6 +62,10 @@ pub struct Product {
 }
 
 impl Product {
+    pub fn is_imported(&self) -> bool {
+        self.command.is_none() && self.endpoints.is_empty() && self.mailbox.is_none()
+    }
+
     pub fn can_replay(&self) -> bool {
         self.command.is_some() || !self.endpoints.is_empty()
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{ProductReport, Report};
 use crate::{
-    Campaigns, Label, Plan, Rows, Selection,
+    Campaigns, Label, Observed, Plan, Rows, Selection,
     figures::{count, list, messages, percent},
 };
 
@@ -137,6 +137,22 @@ fn gaps(product: &ProductReport, plan: &Plan) -> Vec<Caveat> {
             list(reasons.map(|(number, reason)| format!("{} {reason}", count(*number)))),
         );
         caveats.push(Caveat::new(CaveatKind::Unresolved, message));
+    }
+    let in_plan = plan.products.get(name);
+    if let Some(Observed::Outcome(outcome)) = in_plan.and_then(|product| product.absent) {
+        let message = format!(
+            "Mail with no row from {name} counts as {outcome}. That holds only if {name} saw all of it, and \
+             its list is complete. If not, take `absent` out of the plan."
+        );
+        caveats.push(Caveat::new(CaveatKind::UnmatchedMessages, message));
+    }
+    if in_plan.is_some_and(|product| product.survivors_only) {
+        let message = format!(
+            "The verdicts of {name} were read from delivered mail, which lacks whatever it rejected or \
+             quarantined, so it has counts but no rates. Import its log instead or, if it withheld \
+             nothing, import again with --nothing-withheld."
+        );
+        caveats.push(Caveat::new(CaveatKind::SelectedSource, message));
     }
     if product.pending > 0 {
         let message = format!(

@@ -32,6 +32,17 @@ struct Line<'a> {
 /// Each log has the first few of these.
 const COLUMNS: [&str; 5] = ["id", "outcome", "score", "label", "mid"];
 
+/// Greylisted mail is accepted when it is sent again. A soft reject is still deferred.
+pub(crate) const RSPAMD_ACTIONS: &[(&str, &str)] = &[
+    ("no action", "inbox"),
+    ("greylist", "inbox"),
+    ("add header", "junk"),
+    ("rewrite subject", "junk"),
+    ("quarantine", "admin-quarantine"),
+    ("discard", "blocked"),
+    ("soft reject", "error"),
+];
+
 const LOGS: [Log; 3] = [
     Log {
         name: "a mass-check log",
@@ -45,15 +56,7 @@ const LOGS: [Log; 3] = [
         name: "a corpus_test log",
         parse: corpus_test,
         columns: COLUMNS.split_at(4).0,
-        // Greylisted mail is accepted when it is sent again. A soft reject is still deferred.
-        words: &[
-            ("no action", "inbox"),
-            ("greylist", "inbox"),
-            ("add header", "junk"),
-            ("rewrite subject", "junk"),
-            ("discard", "blocked"),
-            ("soft reject", "error"),
-        ],
+        words: RSPAMD_ACTIONS,
         product: None,
         is_labelled_by_name: false,
     },

@@ -16,6 +16,7 @@ use std::{
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+pub(crate) use self::logs::RSPAMD_ACTIONS;
 use self::window::Window;
 use crate::{Error, Result, reader::Reader, table::Origin};
 

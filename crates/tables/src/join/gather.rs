@@ -6,11 +6,12 @@ use foldhash::HashMap;
 use mailtrial_model::{Actor, Group, Label, Moment, Observation, Observed, Truth, normal_id};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::{Account, Entry, Event, Labelled, Options, Result, Table, error::shortened, read};
+use crate::{
+    Account, Entry, Event, Labelled, Options, Result, Table, check_product_count, error::shortened,
+    read,
+};
 
 pub(super) const PARTITIONS: usize = 256;
-/// Every pair of products is compared.
-const MOST_PRODUCTS: usize = 100;
 const MOST_GROUPS: usize = 10_000;
 /// Ids are kept this far down a table, to be shown in examples. Below, the row's number must do.
 const ROWS_WITH_IDS: u64 = 200_000;
@@ -238,11 +239,7 @@ impl Names {
         if let Some(number) = self.products.iter().position(|own| own.eq_ignore_ascii_case(name)) {
             return Ok(number as u8);
         }
-        if self.products.len() == MOST_PRODUCTS {
-            return Err("there are over 100 products, which is the limit. If the column does not \
-                        name filters, leave it out with --column product="
-                .into());
-        }
+        check_product_count(self.products.len() + 1)?;
         self.products.push(name.into());
         Ok(self.products.len() as u8 - 1)
     }

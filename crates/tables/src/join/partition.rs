@@ -144,7 +144,7 @@ fn labelled(
 }
 
 impl Message {
-    /// Takes a later row that labels the same id. What the first row left out, it may fill in.
+    /// Takes a later row that labels the same id. As in a trial, what it states stands.
     fn absorb(&mut self, later: Message, names: &Names, counts: &mut Counts) {
         let [own, other] = [self.group, later.group].map(|group| &names.groups[usize::from(group)]);
         if self.group == Names::CONFLICT {
@@ -167,10 +167,10 @@ impl Message {
             counts.repeated.add(later.place);
         }
         let detail = |group: &Group| (group.category.is_some(), group.technique.is_some());
-        if detail(other) > detail(own) {
+        if detail(other) >= detail(own) {
             self.group = later.group;
         }
-        self.campaign = self.campaign.or(later.campaign);
+        self.campaign = later.campaign.or(self.campaign);
         self.is_listed |= later.is_listed;
     }
 }
@@ -192,10 +192,11 @@ impl Judged {
         counts: &mut ProductCounts,
     ) -> Verdicts {
         // Without a label, a message counts as flagged if any copy was.
-        let Some(label) = self.label else {
-            return Verdicts::fold(Label::Legit, observations, timing);
-        };
+        let label = self.label.unwrap_or(Label::Legit);
         let verdicts = Verdicts::of_imported(label, observations, self.absent, timing);
+        if self.label.is_none() {
+            return verdicts;
+        }
         match observations.len() {
             0 => counts.without_row.add(self.place),
             _ => counts.matched_messages += 1,

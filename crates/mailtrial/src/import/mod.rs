@@ -1,0 +1,239 @@
+//! Puts entries into the ledger, wherever they come from: files, an API, or the mail's own headers.
+
+mod labels;
+mod names;
+mod stamps;
+mod verdicts;
+
+use std::path::Path;
+
+use anyhow::Result;
+use mailtrial_ledger::{Added, NewMessage, Number, Trial, Writer, key_of_id};
+use mailtrial_model::{Selection, Source, plan::Product};
+use mailtrial_tables::{Account, Entry, Example, Findings, LabelFindings, Options, Table};
+use serde::Serialize;
+
+use self::{
+    labels::Labels,
+    names::{Match, Names, normal},
+    verdicts::Verdicts,
+};
+
+/// One transaction. Nothing is saved before [`Importer::finish`].
+pub struct Importer<'a> {
+    trial: &'a Trial,
+    options: &'a Options,
+    /// For whatever must be saved together with the entries.
+    pub writer: Writer<'a>,
+    names: Names,
+    labels: Labels,
+    products: Vec<Verdicts>,
+    accounts: Vec<Account>,
+    imported: Imported,
+}
+
+/// The first four add up to the rows.
+#[derive(Default, Serialize)]
+pub struct Imported {
+    pub added: u64,
+    pub duplicates: u64,
+    pub skipped: u64,
+    /// Unreadable, or with an id that several messages have.
+    pub failed: u64,
+    /// Those that the trial did not know.
+    pub new_messages: u64,
+    pub join: Findings,
+}
+
+/// A row, and its table's place among the accounts.
+#[derive(Clone, Copy)]
+struct Place {
+    table: usize,
+    row: u64,
+}
+
+impl<'a> Importer<'a> {
+    pub fn new(trial: &'a Trial, options: &'a Options) -> Result<Self> {
+        Ok(Importer {
+            trial,
+            options,
+            writer: trial.writer()?,
+            names: Names::of(trial)?,
+            labels: Labels::of(trial)?,
+            products: Vec::new(),
+            accounts: Vec::new(),
+            imported: Imported::default(),
+        })
+    }
+
+    /// `source` names where the table's messages came from, and defaults to the name of its file.
+    pub fn read(
+        &mut self,
+        table: &Table,
+        source: Option<&str>,
+        selection: Selection,
+    ) -> Result<()> {
+        let file = Path::new(&table.name).file_name().unwrap_or_default().to_string_lossy();
+        let source = Source { name: source.unwrap_or(&file).into(), selection };
+        let (index, options) = (self.accounts.len(), self.options);
+        self.accounts.push(Account { table: table.name.clone(), ..Account::default() });
+        let mut source_id = None;
+        self.accounts[index] = mailtrial_tables::read(table, options, &mut |row, entry| {
+            let mut source = |writer: &mut Writer| match source_id {
+                Some(id) => Ok(id),
+                None => Ok(*source_id.insert(writer.source(&source)?)),
+            };
+            let place = Place { table: index, row };
+            self.take(entry, place, &mut source).map_err(|error| format!("{error:#}"))
+        })?;
+        Ok(())
+    }
+
+    /// `source` is recorded only once a message or a label needs it.
+    fn take(
+        &mut self,
+        entry: &Entry,
+        place: Place,
+        source: &mut dyn FnMut(&mut Writer) -> Result<i64>,
+    ) -> Result<()> {
+        let id = normal(entry.id);
+        let found = match self.names.find(&id) {
+            Match::None if !entry.other_id.is_empty() => self.names.find(&normal(entry.other_id)),
+            found => found,
+        };
+        let example = || Example {
+            table: Some(self.accounts[place.table].table.clone()),
+            row: Some(place.row),
+            id: Some(id.clone()),
+            problem: None,
+        };
+        let (message, mut is_new) = match found {
+            Match::One(message) => (message, false),
+            Match::Several(messages) => return self.leave_out(entry, &messages, place, example()),
+            Match::None => {
+                let new = NewMessage {
+                    key: key_of_id(&id),
+                    message_id: Some(&id),
+                    ..NewMessage::default()
+                };
+                let source = Some(source(&mut self.writer)?);
+                let label = labels::new_label(entry.labelled.as_ref(), source);
+                let (Added::New(message) | Added::Duplicate(message)) =
+                    self.writer.add(&new, &label)?;
+                self.names.add(&id, message);
+                self.imported.new_messages += 1;
+                (message, true)
+            }
+        };
+        if let Some(labelled) = &entry.labelled {
+            self.labels.take(message, labelled, entry.event.is_none(), example);
+            if !is_new {
+                let source = match self.labels.selected_source(message) {
+                    Some(source) => source,
+                    None => source(&mut self.writer)?,
+                };
+                let label = labels::new_label(Some(labelled), Some(source));
+                is_new = self.writer.label(message, &label)?;
+            }
+        }
+        if let Some(event) = &entry.event {
+            let product = self.product(event.product)?;
+            is_new |= self.products[product].take(&mut self.writer, message, event, place)?;
+        }
+        self.count(is_new);
+        Ok(())
+    }
+
+    fn count(&mut self, is_new: bool) {
+        *if is_new { &mut self.imported.added } else { &mut self.imported.duplicates } += 1;
+    }
+
+    /// The row is about one of these messages, so none of them may pass for absent from the list.
+    fn leave_out(
+        &mut self,
+        entry: &Entry,
+        messages: &[Number],
+        place: Place,
+        example: Example,
+    ) -> Result<()> {
+        self.imported.failed += 1;
+        if entry.labelled.is_some() {
+            self.labels.findings.ambiguous.add(|| example.clone());
+        }
+        let Some(event) = &entry.event else { return Ok(()) };
+        let product = self.product(event.product)?;
+        let product = &mut self.products[product];
+        product.findings.ambiguous.add(|| example);
+        for &message in messages {
+            product.hold_back(&mut self.writer, message, place)?;
+        }
+        Ok(())
+    }
+
+    /// Its place in `products`. A name in another letter case is the same product.
+    fn product(&mut self, name: &str) -> Result<usize> {
+        let is_same = |other: &str| other.eq_ignore_ascii_case(name);
+        if let Some(index) = self.products.iter().position(|own| is_same(&own.findings.name)) {
+            return Ok(index);
+        }
+        mailtrial_tables::check_product_count(self.products.len() + 1)
+            .map_err(anyhow::Error::msg)?;
+        let in_plan = self.trial.plan.products.keys().find(|own| is_same(own));
+        let own = in_plan.map_or(name, String::as_str);
+        self.products.push(Verdicts::new(self.trial, own, self.options.absent(name))?);
+        Ok(self.products.len() - 1)
+    }
+
+    /// Saves everything, unless the result would mislead. [`Imported::register`] comes next.
+    pub fn finish(mut self) -> Result<Imported> {
+        let labelled = self.labels.labelled();
+        let example = |message, place: Option<Place>| {
+            let place = place.filter(|place| place.row > 0);
+            Example {
+                table: place.map(|place| self.accounts[place.table].table.clone()),
+                row: place.map(|place| place.row),
+                id: self
+                    .trial
+                    .message(message)
+                    .ok()
+                    .and_then(|record| record.message_id)
+                    .or_else(|| Some("one with no Message-ID".into())),
+                problem: None,
+            }
+        };
+        let products = self.products.into_iter().map(|product| product.finish(&labelled, example));
+        let join = Findings {
+            products: products.collect(),
+            account: Account::total(&self.accounts),
+            labels: LabelFindings { messages: labelled.len() as u64, ..self.labels.findings },
+        };
+        let names: Vec<&str> = join.products.iter().map(|product| product.name.as_str()).collect();
+        self.options.check_all_used(&self.accounts, &names)?;
+        join.check(&self.accounts)?;
+        self.writer.commit()?;
+        Ok(Imported {
+            skipped: join.account.skipped.values().sum(),
+            failed: self.imported.failed + join.account.failed.count,
+            join,
+            ..self.imported
+        })
+    }
+}
+
+impl Imported {
+    /// Gives each product its entry in the plan. `adjust` may set more in it.
+    pub fn register(&self, trial: &mut Trial, adjust: impl Fn(&mut Product)) -> Result<()> {
+        for findings in &self.join.products {
+            let before = trial.plan.products.get(&findings.name);
+            let mut product = before.cloned().unwrap_or_default();
+            product.absent = findings.absent;
+            adjust(&mut product);
+            if before != Some(&product) {
+                trial.set_product(&findings.name, &product)?;
+                // A writer logs the change, which otherwise the next command would.
+                trial.writer()?.commit()?;
+            }
+        }
+        Ok(())
+    }
+}

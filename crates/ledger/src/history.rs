@@ -1,5 +1,7 @@
 //! Looks up what the ledger holds about single messages and runs.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 use rusqlite::{Params, Row};
 use serde::Serialize;
@@ -131,6 +133,20 @@ impl Trial {
                     .map(|raw| String::from_utf8_lossy(raw).into()),
             })
         })
+    }
+
+    /// The rules that fired on these messages at this product, a line each.
+    pub fn rules_fired(
+        &self,
+        product: &str,
+        messages: &[Number],
+    ) -> Result<HashMap<Number, String>> {
+        let query =
+            "SELECT message, rules FROM observations CROSS JOIN evidence ON observation = id
+                     WHERE product = (SELECT id FROM products WHERE name = ?) AND purpose IS NULL
+                     AND message IN (SELECT value FROM json_each(?)) AND rules IS NOT NULL";
+        let read = |row: &Row| Ok((row.get(0)?, row.get(1)?));
+        Ok(self.select(query, [product, &format!("{messages:?}")], read)?.into_iter().collect())
     }
 
     /// Oldest first.

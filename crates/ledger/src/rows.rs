@@ -2,7 +2,7 @@
 
 use mailtrial_model::{
     Actor, Background, Column, Label, Moment, Observation, Observed, Plan, Row, Rows, Timing,
-    Verdicts, plan::Product, score,
+    Verdict, Verdicts, plan::Product, score,
 };
 use rustc_hash::FxHashMap;
 
@@ -49,15 +49,31 @@ impl Trial {
         let mut columns = Vec::new();
         for (name, observations) in plan.products.keys().zip(observed) {
             let covered = self.covered(name)?.map(|covered| covered.min(as_of.unwrap_or(covered)));
-            columns.push(column(
-                name,
-                &plan.products[name],
-                observations,
-                loaded,
-                &plan.timing(covered.unwrap_or(latest)),
-            ));
+            let timing = plan.timing(covered.unwrap_or(latest));
+            let mut column = column(name, &plan.products[name], observations, loaded, &timing);
+            column.spared = self.spared(&column, loaded)?;
+            columns.push(column);
         }
         Ok(columns)
+    }
+
+    /// The messages that a sequential run drew from, and that are still not run. Mail added since
+    /// was in no draw, so the run says nothing of it.
+    fn spared(&self, column: &Column, loaded: &Loaded) -> Result<Vec<bool>> {
+        let last: Option<Number> = self.ledger.query_row(
+            "SELECT max(last_message) FROM runs JOIN products ON products.id = product
+             WHERE name = ? AND kind = 'until-decided'",
+            [&column.name],
+            |row| row.get(0),
+        )?;
+        let Some(last) = last else { return Ok(Vec::new()) };
+        let is_spared = |message: usize| {
+            loaded.numbers[message] <= last
+                && loaded.stored[message].is_some()
+                && column.verdicts[message].delivery == Verdict::NotRun
+        };
+        let spared: Vec<_> = (0..loaded.numbers.len()).map(is_spared).collect();
+        Ok(if spared.contains(&true) { spared } else { Vec::new() })
     }
 
     /// The rows without any product.
@@ -159,6 +175,7 @@ fn column(
         name: name.into(),
         verdicts: vec![fold(Label::Legit, &mut []); messages],
         scores: vec![f64::NAN; if has_scores { messages } else { 0 }],
+        spared: Vec::new(),
         has_window: observations
             .iter()
             .any(|(_, observation)| observation.moment != Moment::Delivery),

@@ -57,10 +57,11 @@ CREATE TABLE products (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
     product INTEGER NOT NULL,
-    kind TEXT NOT NULL,     -- replay or import
+    kind TEXT NOT NULL,     -- replay, import, or until-decided before the replays of a sequential run
     settings TEXT NOT NULL, -- those that decide the filter's verdicts
     seed INTEGER NOT NULL,  -- of the order
-    started INTEGER NOT NULL
+    started INTEGER NOT NULL,
+    last_message INTEGER    -- the newest message when it started
 ) STRICT;
 
 -- Only appended. Kept narrow, since every report reads all of it.

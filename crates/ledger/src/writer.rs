@@ -208,7 +208,8 @@ impl Writer<'_> {
             ledger
                 .query_row("SELECT id FROM products WHERE name = ?", [product], |row| row.get(0))?;
         ledger.execute(
-            "INSERT INTO runs (product, kind, settings, seed, started) VALUES (?, ?, ?, ?, ?)",
+            "INSERT INTO runs (product, kind, settings, seed, started, last_message)
+             VALUES (?, ?, ?, ?, ?, (SELECT max(id) FROM messages))",
             params![product, kind, settings, self.trial.plan.seed.cast_signed(), self.now],
         )?;
         Ok(Run { id: ledger.last_insert_rowid(), product })

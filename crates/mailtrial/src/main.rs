@@ -2,13 +2,16 @@
 
 mod commands;
 mod context;
+mod gate;
 mod import;
 mod listing;
 mod lookup;
 mod output;
 mod render;
 mod replay;
+mod rules;
 mod tables;
+mod toml_file;
 mod watch;
 
 use std::{path::PathBuf, process::ExitCode};

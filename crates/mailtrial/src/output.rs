@@ -19,6 +19,10 @@ pub struct Output {
     /// Also write the report as one self-contained web page
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
+
+    /// Also print what the web page folds away: every comparison, threshold and rule
+    #[arg(long)]
+    pub full: bool,
 }
 
 impl Output {
@@ -39,7 +43,7 @@ impl Output {
         if let Some(path) = &self.html {
             save(path, html::render(&document).as_bytes())?;
         }
-        context.print(json, || document)?;
+        context.print(json, || if self.full { document.unfolded() } else { document })?;
         if let Some(path) = &self.html {
             note(&format!("Wrote {}", path.display()));
         }

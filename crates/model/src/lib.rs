@@ -7,6 +7,7 @@
 mod duration;
 pub mod figures;
 mod fingerprint;
+pub mod gate;
 mod history;
 mod id;
 mod instant;

@@ -76,6 +76,8 @@ pub struct Column {
     /// Its verdicts are known only for mail that it did not withhold, so it has no rates.
     pub survivors_only: bool,
     pub timeline: Timeline,
+    /// Which messages a sequential run had no need to scan. Empty unless it left some.
+    pub spared: Vec<bool>,
 }
 
 /// When things happened, for the few products and messages where that is known. Messages are indices
@@ -131,6 +133,11 @@ impl Rows {
 }
 
 impl Column {
+    /// Whether the size of the sample may depend on the errors in it.
+    pub fn stopped_early(&self) -> bool {
+        !self.spared.is_empty()
+    }
+
     pub fn score(&self, message: usize) -> Option<f64> {
         self.scores.get(message).copied().filter(|score| !score.is_nan())
     }

@@ -21,6 +21,8 @@ pub struct Tally {
     pub copies: u64,
     /// Errors that are further errors in a campaign.
     pub copied_errors: u64,
+    /// Whether the product's run stopped early, which takes wider bounds.
+    pub stopped_early: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,7 +61,9 @@ impl Campaigns {
 
 impl<'a> ProductTally<'a> {
     pub fn new(rows: &'a Rows, campaigns: &'a Campaigns, column: &'a Column) -> Self {
-        let mut groups = vec![Tallies::default(); rows.groups.len()];
+        let none = Tally { stopped_early: column.stopped_early(), ..Tally::default() };
+        let mut groups =
+            vec![Tallies { delivery: none, last: none, ..Tallies::default() }; rows.groups.len()];
         for (row, verdicts) in rows.messages.iter().zip(&column.verdicts) {
             groups[row.group as usize].count(*verdicts);
         }
@@ -193,6 +197,7 @@ impl AddAssign for Tally {
         self.pending += other.pending;
         self.not_run += other.not_run;
         self.copies += other.copies;
+        self.stopped_early |= other.stopped_early;
         self.copied_errors += other.copied_errors;
     }
 }

@@ -99,6 +99,11 @@ impl Label {
         self.pick("miss rate", "false alarm rate")
     }
 
+    /// The name of the rate in JSON.
+    pub fn measure(self) -> &'static str {
+        self.pick("fnr", "fpr")
+    }
+
     pub fn errors_name(self) -> &'static str {
         self.pick("misses", "false alarms")
     }

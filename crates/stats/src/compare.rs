@@ -19,6 +19,13 @@ pub fn mcnemar(only_a: u64, only_b: u64) -> f64 {
     (2.0 * Binomial::new(only_a + only_b, 0.5).at_most(only_a.min(only_b))).min(1.0)
 }
 
+/// The same question where the run may have stopped because of what it had found: one over the
+/// likelihood ratio of a uniform mixture of leanings (Robbins, 1970).
+pub fn mcnemar_at_any_stop(only_a: u64, only_b: u64) -> f64 {
+    let disagreements = only_a + only_b;
+    ((disagreements + 1) as f64 * Binomial::new(disagreements, 0.5).exactly(only_a)).min(1.0)
+}
+
 /// A's rate less B's on `n` messages that both judged. `None` where `n` is 0.
 ///
 /// The difference is the share of messages on which they disagree, times how far those lean to one

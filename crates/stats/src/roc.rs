@@ -11,6 +11,8 @@ pub struct Scored {
     pub score: f64,
     /// Copies share a number, and the numbers are small: they index a table.
     pub campaign: Option<NonZeroU32>,
+    /// Whether it is in the half of the mail that no threshold is chosen on.
+    pub held_out: bool,
 }
 
 /// The scores of mail with one label, lowest first.
@@ -107,19 +109,59 @@ pub fn cheapest_threshold(attacks: &Scores, legit: &Scores, miss: f64, false_ala
     best.1
 }
 
-/// The threshold with the fewest digits that flags just the same mail as this one. `None` if it
-/// flags everything or nothing.
-pub fn rounded_threshold(attacks: &Scores, legit: &Scores, threshold: f64) -> Option<f64> {
+/// The threshold with the fewest digits that flags just the same mail as this one, near the middle
+/// of the gap between the scores. Infinite if it flags no finite score.
+pub fn rounded_threshold(attacks: &Scores, legit: &Scores, threshold: f64) -> f64 {
     let both = [attacks, legit];
-    let last_passed = |scores: &Scores| scores.at(scores.below(threshold).checked_sub(1)?);
-    let passed = both.into_iter().filter_map(last_passed).reduce(f64::max)?;
-    let flagged = both.iter().filter_map(|s| s.at(s.below(threshold))).reduce(f64::min)?;
-    let rounded = |decimals: usize| format!("{:.decimals$}", passed.midpoint(flagged)).parse().ok();
-    let mut candidates = (0..17)
-        .flat_map(|decimals| [rounded(decimals), format!("{flagged:.decimals$}").parse().ok()]);
-    let fitting = candidates.find_map(|c| c.filter(|value| passed < *value && *value <= flagged));
+    let last_passed = |scores: &&Scores| scores.at(scores.below(threshold).checked_sub(1)?);
+    let passed = both.iter().filter_map(last_passed).fold(f64::NEG_INFINITY, f64::max);
+    let flagged =
+        both.iter().filter_map(|s| s.at(s.below(threshold))).fold(f64::INFINITY, f64::min);
+    let aim = if passed.is_finite() { passed.midpoint(flagged) } else { flagged };
+    let rounded =
+        |decimals: usize| [aim, flagged].map(|value| format!("{value:.decimals$}").parse());
+    let mut candidates = (0..17).flat_map(rounded).flatten();
     // Adding zero turns -0 into 0.
-    Some(fitting.unwrap_or(flagged) + 0.0)
+    candidates.find(|value| passed < *value && *value <= flagged).unwrap_or(flagged) + 0.0
+}
+
+/// About ten round thresholds, from the median of one label's scores to that of the other's.
+pub fn round_thresholds(attacks: &Scores, legit: &Scores) -> Vec<f64> {
+    let median = |scores: &Scores| {
+        let finite = scores.below(f64::MIN) + scores.below(f64::INFINITY);
+        scores.at(finite / 2).filter(|score| score.is_finite())
+    };
+    let Some((a, b)) = median(attacks).zip(median(legit)) else { return Vec::new() };
+    let (least, most) = (a.min(b), a.max(b));
+    let power = ((most - least) / 10.0).log10().floor();
+    let fits = |step: &i64| (most - least) / (*step as f64 * 10_f64.powf(power)) <= 10.0;
+    let step = [1, 2, 5].into_iter().find(fits).unwrap_or(10);
+    let first = (least / (step as f64 * 10_f64.powf(power))).floor();
+    if !(first.abs() < 1e15 && power.is_finite()) {
+        return vec![most];
+    }
+    // Through text, so that 3 steps of 0.1 are 0.3.
+    let nth = |index: i64| format!("{}e{power}", (first as i64 + index) * step).parse().ok();
+    (1..=11).filter_map(nth).filter(|threshold| *threshold <= most).collect()
+}
+
+/// False alarm rates and miss rates along the ROC curve, from the highest threshold down. The
+/// points are spaced for logarithmic axes.
+pub fn curve(attacks: &Scores, legit: &Scores) -> Vec<(f64, f64)> {
+    let spaced = |n: u64| {
+        std::iter::successors(Some(0), |rank| Some(rank + 1 + rank / 5))
+            .take_while(move |rank| *rank < n)
+    };
+    let lowest = spaced(attacks.count()).filter_map(|rank| attacks.at(rank));
+    let highest = spaced(legit.count()).map(|rank| legit.threshold_flagging(rank));
+    let mut thresholds: Vec<_> =
+        lowest.chain(highest).chain([f64::NEG_INFINITY, f64::INFINITY]).collect();
+    thresholds.sort_by(|a, b| b.total_cmp(a));
+    let share = |part: u64, all: &Scores| part as f64 / all.count() as f64;
+    let point = |at: f64| (share(legit.flagged(at), legit), share(attacks.below(at), attacks));
+    let mut points: Vec<_> = thresholds.into_iter().map(point).collect();
+    points.dedup();
+    points
 }
 
 /// 1-AUC: the chance that an attack scores below a good message, with ties counted half.

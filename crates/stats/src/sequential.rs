@@ -26,6 +26,9 @@ const HIGHER_BY: [(f64, f64); 8] = [
     (1.02, 0.02),
 ];
 
+/// How many times the limit a rate must seem to be, for the gate to wait until it can say so.
+const FAR_ABOVE: f64 = 3.0;
+
 /// The weighted likelihood ratio against one rate, ready for any counts.
 #[derive(Clone, Debug)]
 struct Evidence(Vec<Term>);
@@ -92,13 +95,15 @@ pub struct Test {
     risk: f64,
     give_up_risk: f64,
     under_limit: Evidence,
+    over_limit: Evidence,
 }
 
 impl Test {
     /// `give_up_risk` is the greatest chance of giving up on a filter at half the limit.
     pub fn new(limit: f64, confidence: Confidence, give_up_risk: f64) -> Self {
         let under_limit = Evidence::against(limit, &LOWER_BY);
-        Test { limit, risk: confidence.risk(), give_up_risk, under_limit }
+        let over_limit = Evidence::against(limit, &HIGHER_BY);
+        Test { limit, risk: confidence.risk(), give_up_risk, under_limit, over_limit }
     }
 
     /// Whether the `upper` of [`Bounds::at_any_stop`] clears the limit.
@@ -107,9 +112,13 @@ impl Test {
     }
 
     /// Whether the limit explains the errors so much better than half of it that the run should
-    /// end. This does not show the rate to be above the limit.
+    /// end. That alone does not show the rate to be above the limit. So while the errors are far
+    /// above it, the run waits for the few more that do.
     pub fn gives_up(&self, k: u64, n: u64) -> bool {
         let per_correct = (-self.limit).ln_1p() - (-self.limit / 2.0).ln_1p();
-        k as f64 * std::f64::consts::LN_2 + (n - k) as f64 * per_correct >= -self.give_up_risk.ln()
+        let is_far_above = k as f64 >= FAR_ABOVE * self.limit * n as f64;
+        (!is_far_above || self.over_limit.reaches(k, n, self.risk / 2.0))
+            && k as f64 * std::f64::consts::LN_2 + (n - k) as f64 * per_correct
+                >= -self.give_up_risk.ln()
     }
 }

@@ -1,6 +1,6 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mailtrial_model::{
-    Count, Label, Rows, Truth, Verdict,
+    Count, Label, Outcome, Rows, Truth, Verdict,
     figures::{count, messages},
 };
 use serde_json::json;
@@ -19,7 +19,8 @@ const SUBJECT_LENGTH: usize = 60;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mailtrial list --missed --product rspamd
-  mailtrial list --false-alarms --category bulk")]
+  mailtrial list --false-alarms --category bulk
+  mailtrial list --changed rspamd rspamd-tuned")]
 pub struct List {
     /// Attacks that reached the inbox
     #[arg(long, group = "which")]
@@ -36,6 +37,10 @@ pub struct List {
     /// Mail that was given both labels
     #[arg(long, group = "which")]
     conflicts: bool,
+
+    /// Mail that one of these two products flagged and the other let through: what B fixed and broke
+    #[arg(long, group = "which", num_args = 2, value_names = ["A", "B"], conflicts_with = "product", action = clap::ArgAction::Set)]
+    changed: Vec<String>,
 
     /// Look at this product only [default: any product]
     #[arg(long, value_name = "NAME")]
@@ -58,6 +63,14 @@ impl List {
             product::find(&trial.plan, name)?;
             loaded.rows.products.retain(|column| column.name == *name);
         }
+        for name in &self.changed {
+            product::find(&trial.plan, name)?;
+        }
+        if let [a, b] = &self.changed[..] {
+            ensure!(a != b, "--changed needs two different products");
+            loaded.rows.products.retain(|column| self.changed.contains(&column.name));
+            loaded.rows.products.sort_by_key(|column| column.name == *b);
+        }
         let rows = &loaded.rows;
         let found: Vec<_> =
             (0..rows.messages.len()).filter(|&message| self.wants(rows, message)).collect();
@@ -67,8 +80,20 @@ impl List {
         let mut pack = None;
         let listing = |&message: &usize| Listing::new(&trial, &loaded, message, &mut pack);
         let shown = found.iter().take(limit).map(listing).collect::<Result<Vec<_>>>()?;
-        context.print(&json!({ "total": found.len(), "messages": shown }), || {
-            document(&shown, found.len(), context)
+        let mut json = json!({ "total": found.len(), "messages": shown });
+        let mut opening = Document::default();
+        if let [a, b] = &self.changed[..] {
+            let [fixed, broke] = [0, 1].map(|product| errors(rows, product, &found));
+            (json["fixed"], json["broke"]) = (fixed.into(), broke.into());
+            opening.paragraph(format!(
+                "Against {a}, {b} fixed {}, broke {}.",
+                count(fixed),
+                count(broke)
+            ));
+        }
+        context.print(&json, || {
+            opening.blocks.extend(document(&shown, found.len(), context).blocks);
+            opening
         })?;
         Ok(Exit::Done)
     }
@@ -80,6 +105,9 @@ impl List {
             let label = if self.missed { Label::Attack } else { Label::Legit };
             group.truth.label() == Some(label)
                 && verdicts.any(|verdict| verdict.is_error(label) == Some(true))
+        } else if !self.changed.is_empty() {
+            let mut flagged = verdicts.map(|verdict| verdict.outcome().map(Outcome::is_flagged));
+            flagged.next().flatten().zip(flagged.next().flatten()).is_some_and(|(a, b)| a != b)
         } else if self.unresolved {
             verdicts.any(|verdict| matches!(verdict, Verdict::Unresolved(_)))
         } else {
@@ -90,6 +118,14 @@ impl List {
         };
         is_wanted && self.category.as_ref().is_none_or(is_named)
     }
+}
+
+/// How many of these messages one product got wrong.
+fn errors(rows: &Rows, product: usize, messages: &[usize]) -> u64 {
+    let is_error = |message: usize| {
+        rows.products[product].verdicts[message].last.is_error(rows.label(message)?)
+    };
+    messages.iter().filter(|message| is_error(**message) == Some(true)).count() as u64
 }
 
 fn document(shown: &[Listing], total: usize, context: &Context) -> Document {

@@ -2,6 +2,8 @@
 
 mod amend;
 mod bound;
+mod check;
+mod claim;
 mod forget;
 mod import;
 mod init;
@@ -49,6 +51,7 @@ commands! {
     import::Import,
     status::Status,
     report::Report,
+    check::Check,
     score::Score,
     list::List,
     show::Show,
@@ -59,4 +62,5 @@ commands! {
     bound::Bound,
     size::Size,
     odds::Odds,
+    claim::Claim,
 }

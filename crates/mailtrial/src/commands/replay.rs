@@ -13,8 +13,9 @@ use serde_json::json;
 use super::product;
 use crate::{
     context::{Context, Exit, note, quoted},
+    gate::LimitFlags,
     render::Document,
-    replay::{self, Replayed, Shard, is_left, planned_order},
+    replay::{self, Decided, Replayed, Shard, is_left, planned_order},
 };
 
 /// Send the trial's mail through its filters. Run it again to do only what is left
@@ -22,7 +23,8 @@ use crate::{
 #[command(after_help = "Examples:
   mailtrial replay
   mailtrial replay --product rspamd --jobs 16
-  mailtrial replay --product rspamd --as rspamd-tuned     after changing rspamd's settings")]
+  mailtrial replay --product rspamd --as rspamd-tuned     after changing rspamd's settings
+  mailtrial replay --product rspamd --until-decided --max-fpr 1/2500 --max-fnr 10%")]
 pub struct Replay {
     /// Only this product
     #[arg(long, value_name = "NAME")]
@@ -39,11 +41,24 @@ pub struct Replay {
     /// Send only part I of N, on this copy of the trial. `export` and `merge` join the parts
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+
+    /// Stop as soon as the filter is shown to be under the limits, or is unlikely to be. The limits
+    /// are the flags below and those in trial.toml. Exits as `check` does
+    #[arg(long, conflicts_with = "shard")]
+    until_decided: bool,
+
+    #[command(flatten)]
+    limits: LimitFlags,
 }
 
 impl Replay {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let mut trial = context.open_to_write()?;
+        ensure!(
+            self.until_decided || !self.limits.are_given(),
+            "--max-fnr and --max-fpr need --until-decided. After a full replay, give them to `mailtrial check`"
+        );
+        let gate = self.until_decided.then(|| self.limits.laid_over(&trial.plan)).transpose()?;
         let names = self.products(&mut trial, context)?;
         let mut loaded = trial.load(None)?;
         let lapsed = trial.withhold_lapsed(&mut loaded)?;
@@ -72,14 +87,22 @@ impl Replay {
                 note(&format!("{} may be down: {failure}.", later.name));
             }
         }
-        let mut results = Vec::new();
-        for Work { name, filter, left } in work.iter().filter(|work| !work.left.is_empty()) {
+        let (mut results, mut decided) = (Vec::new(), Vec::new());
+        for Work { name, filter, left } in
+            work.iter().filter(|work| gate.is_some() || !work.left.is_empty())
+        {
             if filter.may_learn() && !trial.runs()?.iter().any(|run| run.product == *name) {
                 note(&product::learning_notice(name));
             }
             let jobs = self.jobs.map_or(filter.jobs(), usize::from);
             let replay = replay::Replay { trial: &trial, loaded: &loaded, name, filter, jobs };
-            results.push(replay.run(left, |_, _| ControlFlow::Continue(()))?);
+            match &gate {
+                Some(plan) => decided.push(replay.until_decided(plan, &order)?),
+                None => results.push(replay.run(left, |_, _| ControlFlow::Continue(()))?),
+            }
+        }
+        if gate.is_some() {
+            return Decided::print(&decided, context);
         }
         context
             .print(&json!({ "products": results }), || document(&results, &names[0], context))?;

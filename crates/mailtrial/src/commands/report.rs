@@ -8,6 +8,7 @@ use mailtrial_model::{
 use crate::{
     context::{Context, Exit},
     output::Output,
+    rules,
 };
 
 /// Show each filter's miss rate and false alarm rate, with their bounds
@@ -28,7 +29,9 @@ impl Report {
         let trial = context.open()?;
         let as_of = self.as_of.map(Instant::millis);
         let loaded = trial.load(as_of)?;
-        self.output.write(context, &of_trial(&trial, &loaded, as_of)?)?;
+        let mut report = of_trial(&trial, &loaded, as_of)?;
+        rules::add_to(&mut report, &trial, &loaded)?;
+        self.output.write(context, &report)?;
         Ok(Exit::Done)
     }
 }

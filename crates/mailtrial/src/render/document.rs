@@ -16,6 +16,8 @@ pub enum Block {
     Lines(Vec<String>),
     Table(Table),
     Chart(Chart),
+    /// More than a first reading needs, under a title. A page folds it, and a terminal only names it.
+    Details(String, Vec<Block>),
 }
 
 pub struct Table {
@@ -57,11 +59,29 @@ impl Document {
         self.push(Block::Table(Table { header, word_columns, rows: rows.into_iter().collect() }))
     }
 
+    pub fn details(&mut self, title: &str, write: impl FnOnce(&mut Document)) -> &mut Self {
+        let mut details = Document::default();
+        write(&mut details);
+        self.push(Block::Details(title.into(), details.blocks))
+    }
+
+    /// With all details in the open, each under its title.
+    pub fn unfolded(self) -> Self {
+        let unfold = |block| match block {
+            Block::Details(title, blocks) => {
+                [Block::Subheading(title)].into_iter().chain(blocks).collect()
+            }
+            block => vec![block],
+        };
+        Document { blocks: self.blocks.into_iter().flat_map(unfold).collect() }
+    }
+
     /// Adds a block, unless it has nothing in it.
     pub fn push(&mut self, block: Block) -> &mut Self {
         match &block {
             Block::List(items) | Block::Lines(items) if items.is_empty() => {}
             Block::Table(table) if table.rows.is_empty() => {}
+            Block::Details(_, blocks) if blocks.is_empty() => {}
             _ => self.blocks.push(block),
         }
         self

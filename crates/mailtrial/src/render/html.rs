@@ -38,6 +38,10 @@ fn block(block: &Block) -> Markup {
             Block::Lines(lines) => pre { @for line in lines { (inert(line)) "\n" } },
             Block::Table(content) => (table(content)),
             Block::Chart(chart) => (chart.html()),
+            Block::Details(title, blocks) => details {
+                summary { (inert(title)) }
+                @for content in blocks { (self::block(content)) }
+            },
         }
     }
 }

@@ -8,8 +8,16 @@ const WIDTH: usize = 80;
 const GAP: &str = "  ";
 
 pub fn render(document: &Document) -> String {
-    let blocks: Vec<String> =
+    let mut blocks: Vec<String> =
         document.blocks.iter().map(block).filter(|text| !text.is_empty()).collect();
+    let folded = document.blocks.iter().filter_map(|block| match block {
+        Block::Details(title, _) => Some(format!("{title}.")),
+        _ => None,
+    });
+    let folded: Vec<_> = folded.collect();
+    if !folded.is_empty() {
+        blocks.push(paragraph(&format!("The report has more with --full: {}", folded.join(" "))));
+    }
     blocks.join("\n")
 }
 
@@ -47,7 +55,7 @@ fn block(block: &Block) -> String {
         }
         Block::Lines(lines) => lines.iter().map(|line| format!("  {}\n", inert(line))).collect(),
         Block::Table(content) => table(content),
-        Block::Chart(_) => String::new(),
+        Block::Chart(_) | Block::Details(..) => String::new(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod order;
 mod rescan;
+mod until_decided;
 mod worker;
 
 use std::{
@@ -19,6 +20,7 @@ use mailtrial_model::{Actor, Moment, Observed, Purpose};
 use serde::Serialize;
 
 pub use order::{Shard, is_left, planned_order};
+pub use until_decided::Decided;
 
 use self::{
     rescan::Rescans,

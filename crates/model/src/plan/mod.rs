@@ -1,6 +1,7 @@
 //! The plan of a trial: what people write in `trial.toml`.
 
 mod points;
+mod policy;
 mod product;
 mod provenance;
 mod terms;
@@ -10,6 +11,7 @@ use mailtrial_stats::Confidence;
 use serde::{Deserialize, Serialize};
 
 pub use points::Points;
+pub use policy::{CategoryLimits, Limits, Scope, Traffic};
 pub use product::Product;
 pub use provenance::{About, Source};
 pub use terms::{Change, changes};
@@ -33,6 +35,10 @@ pub struct Plan {
     /// The key of the hashes in fingerprints and bundles.
     pub salt: Option<String>,
     pub about: About,
+    pub limits: Limits,
+    pub traffic: Traffic,
+    /// How many misses are as bad as one false alarm.
+    pub false_alarm_cost: Amount,
     pub sources: IndexMap<String, Source>,
     pub products: IndexMap<String, Product>,
 }
@@ -55,6 +61,9 @@ impl Default for Plan {
             stale_after: Duration::from_seconds(183 * 86_400),
             salt: None,
             about: About::default(),
+            limits: Limits::default(),
+            traffic: Traffic::default(),
+            false_alarm_cost: Amount(50.0),
             sources: IndexMap::new(),
             products: IndexMap::new(),
         }

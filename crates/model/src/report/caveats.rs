@@ -26,6 +26,9 @@ pub enum CaveatKind {
     ConflictingLabels,
     Unlabelled,
     NotRun,
+    StoppedEarly,
+    Unpaired,
+    PartlyShared,
     Unresolved,
     Pending,
     SelectedSource,
@@ -112,7 +115,15 @@ fn labels(report: &Report) -> Vec<Caveat> {
 fn gaps(product: &ProductReport, plan: &Plan) -> Vec<Caveat> {
     let ProductReport { name, unresolved, .. } = product;
     let mut caveats = Vec::new();
-    if product.not_run > 0 {
+    if product.stopped_early {
+        let message = format!(
+            "{name} stopped early, with {} not run. Its bounds are wider than usual, so that they hold \
+             although its errors chose the stop. Its counts of campaigns favour large ones, and its \
+             thresholds are not analysed. `mailtrial replay` does the rest.",
+            messages(product.not_run),
+        );
+        caveats.push(Caveat::new(CaveatKind::StoppedEarly, message));
+    } else if product.not_run > 0 {
         let remedy = match plan.is_replayed(name) {
             true => "`mailtrial replay` does the rest",
             false => "Its rates are for the rest of the mail",

@@ -1,24 +1,35 @@
 //! The report: everything that mailtrial concludes from the rows. Its JSON is a public contract.
 
 mod caveats;
+mod comparisons;
 mod leaders;
+mod measures;
+mod pairs;
 mod points;
 mod product;
+mod ranking;
 mod rate;
 mod record;
+mod rules;
 mod soundness;
 mod summary;
+mod thresholds;
 mod vbspam;
 
 use mailtrial_stats::Confidence;
 use serde::Serialize;
 
 pub use caveats::{Caveat, CaveatKind};
+pub use comparisons::{Comparison, Test, Withheld};
 pub use leaders::{Leader, Table};
+pub use measures::Measures;
+pub use pairs::Overlap;
 pub use points::{Points, Rating};
 pub use product::{Accuracy, Counts, KnownMisses, ProductReport, Slice, UnresolvedCounts};
 pub use rate::Rate;
 pub use record::{Lock, ProductRecord, Record, SourceRecord};
+pub use rules::RuleHits;
+pub use thresholds::{AtEqualFalseAlarms, AtFixedRate, Point, ScoreReport, Setting, Thresholds};
 pub use vbspam::VbSpam;
 
 use crate::{Campaigns, History, Label, Plan, ProductTally, Rows, Truth};
@@ -32,6 +43,8 @@ pub struct Report {
     pub summary: Vec<String>,
     pub mail: Mail,
     pub products: Vec<ProductReport>,
+    pub comparisons: Vec<Comparison>,
+    pub thresholds: Thresholds,
     pub weights: indexmap::IndexMap<String, f64>,
     pub leaders: Vec<Leader>,
     /// The gravest first.
@@ -58,6 +71,7 @@ impl Report {
             .iter()
             .map(|column| ProductTally::new(rows, &campaigns, column))
             .collect();
+        let comparisons = comparisons::all(rows, &campaigns, &tallies, plan);
         let mut report = Report {
             schema: 1,
             title: plan.title.clone(),
@@ -65,6 +79,8 @@ impl Report {
             summary: Vec::new(),
             mail: Mail::of(rows),
             products: tallies.iter().map(|tally| ProductReport::new(tally, rows, plan)).collect(),
+            thresholds: Thresholds::new(rows, &campaigns, &comparisons, plan),
+            comparisons,
             weights: plan.weights.iter().map(|(name, weight)| (name.clone(), weight.0)).collect(),
             leaders: Vec::new(),
             caveats: Vec::new(),
@@ -73,7 +89,8 @@ impl Report {
         report.caveats = caveats::find(&report, rows, &campaigns, plan);
         report.add_caveats(soundness::of_rows(&report, rows));
         report.leaders = leaders::find(&report.products);
-        report.summary = summary::write(&report);
+        report.add_caveats(comparisons::caveats(&report.comparisons));
+        report.summary = [ranking::write(&report), summary::write(&report)].concat();
         report
     }
 

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Points, Rate, Rating, VbSpam};
+use super::{Measures, Points, Rate, Rating, RuleHits, VbSpam};
 use crate::{
     Group, Label, Outcome, Plan, ProductTally, Rows, Selection, Tallies, Tally, Unresolved,
+    gate::{Check, Decision},
 };
 
-const NO_CATEGORY: &str = "uncategorised";
+pub(super) const NO_CATEGORY: &str = "uncategorised";
 
 #[derive(Debug, Serialize)]
 pub struct ProductReport {
@@ -33,6 +34,13 @@ pub struct ProductReport {
     pub known_misses: Vec<KnownMisses>,
     pub points: Points,
     pub vbspam: Option<VbSpam>,
+    /// Whether a sequential run left mail unscanned. The bounds are then valid at any stop.
+    pub stopped_early: bool,
+    /// One for each limit in the plan.
+    pub checks: Vec<Check>,
+    pub measures: Option<Measures>,
+    /// Only a trial keeps the rules that fired.
+    pub false_alarm_rules: Vec<RuleHits>,
 }
 
 #[derive(Debug, Serialize)]
@@ -126,6 +134,7 @@ impl ProductReport {
                 missing: both.unresolved(Unresolved::Missing),
             },
             accuracy: last.accuracy(),
+            measures: Measures::new(&last, plan),
             last,
             outcomes: [
                 (Label::Attack, outcomes(attack.last)),
@@ -138,7 +147,15 @@ impl ProductReport {
             points: Points::new(&rated[0], &rated[1], &plan.points),
             vbspam: VbSpam::new(tally),
             known_misses: known_misses(tally, rows),
+            stopped_early: tally.column.stopped_early(),
+            checks: Check::all(rows, tally.column, plan),
+            false_alarm_rules: Vec::new(),
         }
+    }
+
+    /// On all the limits together. `None` where there are none.
+    pub fn decision(&self) -> Option<Decision> {
+        self.checks.iter().map(|check| check.decision).max()
     }
 }
 
@@ -176,9 +193,11 @@ fn categories(tally: &ProductTally, plan: &Plan) -> Vec<Slice> {
             Some((label, (label, group.category.as_ref()?.to_lowercase())))
         })
         .unzip();
-    let absent =
-        plan.weights.keys().filter(|name| !names.contains(&(Label::Attack, name.to_lowercase())));
-    let absent: Vec<_> = absent.map(|name| (Label::Attack, name.as_str())).collect();
+    let weighted = plan.weights.keys().map(|name| (Label::Attack, name.as_str()));
+    let limited = plan.limits.iter().filter_map(|(scope, _)| Some((scope.label, scope.category?)));
+    let absent = weighted
+        .chain(limited)
+        .filter(|(label, name)| !names.contains(&(*label, name.to_lowercase())));
     slices(tally, plan, absent, |label, group| {
         group.category.as_deref().or(labels.contains(&label).then_some(NO_CATEGORY))
     })

@@ -21,16 +21,37 @@ pub struct Rate {
 impl Rate {
     /// `None` where no message was judged.
     pub fn new(tally: &Tally, label: Label, confidence: Confidence) -> Option<Rate> {
-        let (k, n, unresolved) =
-            (tally.errors(label), tally.judged(), tally.possible_errors(label));
-        let bounds_if =
-            |wanted: bool, k, n| wanted.then(|| Bounds::new(k, n, confidence)).flatten();
+        let (k, n) = (tally.errors(label), tally.judged());
+        let campaigns = (k - tally.copied_errors, n - tally.copies);
+        Rate::of_counts(
+            (k, n),
+            campaigns,
+            tally.possible_errors(label),
+            tally.stopped_early,
+            confidence,
+        )
+    }
+
+    /// From the errors and the size, by message and with each campaign once.
+    pub fn of_counts(
+        (k, n): (u64, u64),
+        campaigns: (u64, u64),
+        unresolved: u64,
+        stopped_early: bool,
+        confidence: Confidence,
+    ) -> Option<Rate> {
+        let bounds = |(k, n)| Rate::bounds(stopped_early)(k, n, confidence);
         Some(Rate {
-            messages: Bounds::new(k, n, confidence)?,
-            campaigns: bounds_if(tally.copies > 0, k - tally.copied_errors, n - tally.copies),
+            messages: bounds((k, n))?,
+            campaigns: (campaigns.1 < n).then_some(campaigns).and_then(bounds),
             unresolved,
-            worst: bounds_if(unresolved > 0, k + unresolved, n + unresolved),
+            worst: (unresolved > 0).then_some((k + unresolved, n + unresolved)).and_then(bounds),
         })
+    }
+
+    /// Exact bounds do not hold where the errors decided when to stop.
+    pub(crate) fn bounds(stopped_early: bool) -> fn(u64, u64, Confidence) -> Option<Bounds> {
+        if stopped_early { Bounds::at_any_stop } else { Bounds::new }
     }
 }
 

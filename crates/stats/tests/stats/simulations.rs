@@ -69,6 +69,17 @@ fn equal_products_rarely_get_a_winner() {
 }
 
 #[test]
+fn equal_products_rarely_get_a_winner_however_often_one_looks() {
+    Draws::new().assert_rare("ever a winner", 1000, 0.05, |d| {
+        let mut only_a = 0;
+        (1..=500).any(|disagreements| {
+            only_a += u64::from(d.happens(0.5));
+            compare::mcnemar_at_any_stop(only_a, disagreements - only_a) <= 0.05
+        })
+    });
+}
+
+#[test]
 fn differences_cover() {
     let mut draws = Draws::new();
     let rates = [0.0, 0.001, 0.01, 0.04, 0.3];
@@ -119,6 +130,11 @@ fn run_gate(draws: &mut Draws, limit: f64, rate: f64) -> (bool, u64, u64) {
         if test.passes(k, n + gap) {
             return (true, k, (n..).find(|n| test.passes(k, *n)).unwrap());
         }
+        // It can give up between errors only when they have just ceased to be far above the limit.
+        let no_longer_far = (k as f64 / (3.0 * limit)) as u64 + 1;
+        if (n + 1..=n + gap).contains(&no_longer_far) && test.gives_up(k, no_longer_far) {
+            return (false, k, no_longer_far);
+        }
         (k, n) = (k + 1, n + gap + 1);
         if test.gives_up(k, n) {
             return (false, k, n);
@@ -133,6 +149,14 @@ fn the_sequential_gate_has_its_risk_and_power() {
         draws.assert_rare(("passes", limit), 20_000, 0.05, |d| run_gate(d, limit, limit).0);
         draws.assert_rare(("gives up", limit), 3000, 0.1, |d| !run_gate(d, limit, limit / 2.0).0);
     }
+}
+
+#[test]
+fn the_sequential_gate_shows_a_filter_far_above_the_limit_to_be_so() {
+    Draws::new().assert_rare("not shown", 2000, 0.03, |d| {
+        let (_, k, n) = run_gate(d, 0.01, 0.1);
+        Bounds::at_any_stop(k, n, Confidence::default()).unwrap().low <= 0.01
+    });
 }
 
 #[test]
@@ -188,8 +212,11 @@ fn scores(d: &mut Draws, campaigns: std::ops::Range<u32>, copies: bool, score: S
     let mut all = Vec::new();
     for number in campaigns {
         let size = if copies { d.campaign_size().min(50) } else { 1 };
-        let scored =
-            Scored { score: score(d), campaign: NonZeroU32::new(number).filter(|_| copies) };
+        let scored = Scored {
+            score: score(d),
+            held_out: false,
+            campaign: NonZeroU32::new(number).filter(|_| copies),
+        };
         all.extend((0..size).map(|_| scored));
     }
     Scores::new(all)

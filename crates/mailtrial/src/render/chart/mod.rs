@@ -3,21 +3,25 @@
 
 mod axis;
 mod intervals;
+mod roc;
 
 use maud::{Markup, html};
 
 pub use intervals::{Interval, Intervals};
+pub use roc::{Curve, Roc};
 
 pub enum Chart {
     Intervals { panels: Vec<Intervals>, caption: String },
+    Roc(Roc),
 }
 
 impl Chart {
     pub fn html(&self) -> Markup {
         let (panels, caption): (Vec<Markup>, _) = match self {
             Chart::Intervals { panels, caption } => {
-                (panels.iter().map(Intervals::html).collect(), caption)
+                (panels.iter().map(Intervals::html).collect(), caption.as_str())
             }
+            Chart::Roc(roc) => (vec![roc.html()], Roc::CAPTION),
         };
         html! {
             figure {

@@ -1,11 +1,14 @@
 //! Lays a report out as a document. Each section is a file, and leaves itself out when it has
 //! nothing to say.
 
+mod comparisons;
+mod consequences;
 mod method;
 mod overview;
 mod points;
 mod product;
 mod record;
+mod thresholds;
 
 use mailtrial_model::report::Report;
 
@@ -24,6 +27,9 @@ pub fn document(report: &Report) -> Document {
         document.subheading("Before you rely on this");
         document.list(report.caveats.iter().map(|caveat| caveat.message.clone()));
     }
+    comparisons::write(&mut document, report);
+    thresholds::write(&mut document, report);
+    consequences::write(&mut document, report);
     for product in &report.products {
         product::write(&mut document, product, report);
     }

@@ -123,6 +123,12 @@ impl Rows {
         sizes
     }
 
+    /// The group's label, if its mail may count towards this product's rates.
+    pub fn rated_label(&self, group: &Group, product: &Column) -> Option<Label> {
+        let selection = &self.sources[group.source].selection;
+        group.truth.label().filter(|_| !product.survivors_only && selection.can_rate(&product.name))
+    }
+
     pub fn group(&self, message: usize) -> &Group {
         &self.groups[self.messages[message].group as usize]
     }

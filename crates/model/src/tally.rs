@@ -78,8 +78,7 @@ impl<'a> ProductTally<'a> {
 
     /// Whether mail of this group may count towards the product's rates.
     pub fn is_rated(&self, group: &Group) -> bool {
-        !self.column.survivors_only
-            && self.rows.sources[group.source].selection.can_rate(&self.column.name)
+        self.rows.rated_label(group, self.column).is_some()
     }
 
     /// The tallies of `count` slices of the mail that counts towards the product's rates. `slice`

@@ -1,4 +1,4 @@
-use std::{num::NonZeroUsize, ops::ControlFlow};
+use std::num::NonZeroUsize;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use mailtrial_connectors::Filter;
@@ -98,7 +98,7 @@ impl Replay {
             let replay = replay::Replay { trial: &trial, loaded: &loaded, name, filter, jobs };
             match &gate {
                 Some(plan) => decided.push(replay.until_decided(plan, &order)?),
-                None => results.push(replay.run(left, |_, _| ControlFlow::Continue(()))?),
+                None => results.push(replay.run(left)?),
             }
         }
         if gate.is_some() {

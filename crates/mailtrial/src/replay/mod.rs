@@ -58,36 +58,58 @@ pub struct Replayed {
     pub changes: std::collections::BTreeMap<String, u64>,
 }
 
+/// Which rows to scan, where that depends on the results so far.
+trait Rounds {
+    /// The rows of the next round, in order. `None` ends the run.
+    fn next(&mut self) -> Option<Vec<usize>>;
+
+    /// Takes a result as it finishes, and may end the round. Scans under way are still recorded.
+    fn on_result(&mut self, _message: usize, _observed: Observed) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+}
+
+/// One round, fixed beforehand.
+impl Rounds for Option<&[usize]> {
+    fn next(&mut self) -> Option<Vec<usize>> {
+        self.take().map(Vec::from)
+    }
+}
+
 impl Replay<'_> {
-    /// Scans these rows of `loaded`, starting them in this order. `on_result` is told each row's
-    /// result as it finishes, and may stop the run; scans under way are still recorded.
-    pub fn run(
-        &self,
-        messages: &[usize],
-        mut on_result: impl FnMut(usize, Observed) -> ControlFlow<()>,
-    ) -> Result<Replayed> {
+    /// Scans these rows of `loaded`, starting them in this order.
+    pub fn run(&self, messages: &[usize]) -> Result<Replayed> {
+        self.run_rounds(&mut Some(messages))
+    }
+
+    fn run_rounds(&self, rounds: &mut impl Rounds) -> Result<Replayed> {
         let started = Instant::now();
         let mut writer = self.trial.writer()?;
         let run =
             writer.start_run(self.name, "replay", &self.filter.product.deciding_settings())?;
         writer.commit()?;
-        let queue = Queue::new(messages);
         let mut replayed = Replayed { name: self.name.into(), ..Replayed::default() };
         let mut rescans = Rescans::default();
-        let bar = progress_bar(self.name, messages.len());
-        self.drain(&queue, messages.len(), &mut writer, run, &bar, |scanned| {
-            if self.filter.is_rescanned() && rescans.take(scanned) {
-                queue.rescan(rescans.messages());
-            }
-            if !scanned.is_rescan {
-                replayed.count(scanned);
-                if on_result(scanned.message, scanned.observed).is_break() {
-                    queue.is_closed.store(true, Ordering::Relaxed);
+        let bar = progress_bar(self.name, 0);
+        while let Some(messages) = replayed.stopped.is_none().then(|| rounds.next()).flatten() {
+            let queue = Queue::new(&messages);
+            bar.inc_length(messages.len() as u64);
+            replayed.not_run += messages.len() as u64;
+            self.drain(&queue, messages.len(), &mut writer, run, &bar, |scanned| {
+                if self.filter.is_rescanned() && rescans.take(scanned) {
+                    queue.rescan(rescans.messages());
                 }
-            }
-        })?;
+                if !scanned.is_rescan {
+                    replayed.count(scanned);
+                    if rounds.on_result(scanned.message, scanned.observed).is_break() {
+                        queue.is_closed.store(true, Ordering::Relaxed);
+                    }
+                }
+            })?;
+            replayed.stopped = queue.stopped.into_inner();
+        }
         bar.finish_and_clear();
-        if queue.stopped.get().is_none() {
+        if replayed.stopped.is_none() {
             let (again, probes) = (Queue::new(&[]), rescans.messages());
             again.rescan(probes.clone());
             self.drain(
@@ -103,8 +125,7 @@ impl Replay<'_> {
         }
         writer.log(rescans.act(self.name))?;
         writer.commit()?;
-        replayed.not_run = messages.len() as u64 - replayed.judged - replayed.errors;
-        replayed.stopped = queue.stopped.into_inner();
+        replayed.not_run -= replayed.judged + replayed.errors;
         replayed.seconds = started.elapsed().as_secs_f64();
         Ok(replayed)
     }

@@ -4,13 +4,13 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 use mailtrial_model::{
-    Plan,
+    Observed, Plan, Verdict,
     figures::{count, messages},
     gate::{Decision, Walk},
 };
 use serde::Serialize;
 
-use super::{Replay, is_left};
+use super::{Replay, Replayed, Rounds, is_left};
 use crate::{
     context::{Context, Exit},
     gate::{self, Standing},
@@ -31,15 +31,33 @@ pub struct Decided {
     stopped: Option<String>,
 }
 
+struct Gate<'a> {
+    walk: Walk<'a>,
+    /// By row: the verdict, once it needs no further scan.
+    known: Vec<Option<Verdict>>,
+}
+
+impl Rounds for Gate<'_> {
+    fn next(&mut self) -> Option<Vec<usize>> {
+        self.walk.decision.is_none().then(|| self.walk.needed(&self.known))
+    }
+
+    fn on_result(&mut self, message: usize, observed: Observed) -> ControlFlow<()> {
+        self.known[message] = Some(observed.into());
+        self.walk.advance(|message| self.known[message]);
+        self.walk.decision.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
+    }
+}
+
 impl Replay<'_> {
     /// `plan` holds the limits, and `order` is the whole planned order.
     pub fn until_decided(&self, plan: &Plan, order: &[usize]) -> Result<Decided> {
         let rows = &self.loaded.rows;
         let column = rows.products.iter().find(|column| column.name == self.name);
-        let verdicts = &column.expect("the name is from the plan").verdicts;
-        let mut known: Vec<_> =
-            verdicts.iter().map(|v| (!is_left(v.delivery)).then_some(v.last)).collect();
-        let mut walk = Walk::new(rows, self.name, plan, order, &known);
+        let column = column.expect("the name is from the plan");
+        let known: Vec<_> =
+            column.verdicts.iter().map(|v| (!is_left(v.delivery)).then_some(v.last)).collect();
+        let walk = Walk::new(rows, column, plan, order, &known);
 
         // Before the first scan, so that not even a killed run is read with exact bounds.
         let mut writer = self.trial.writer()?;
@@ -47,16 +65,9 @@ impl Replay<'_> {
         writer.commit()?;
         drop(writer);
 
-        let (mut scanned, mut first_error, mut stopped) = (0, None, None);
-        while walk.decision.is_none() && stopped.is_none() {
-            let round = self.run(&walk.needed(&known), |message, observed| {
-                known[message] = Some(observed.into());
-                walk.advance(|message| known[message]);
-                walk.decision.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
-            })?;
-            scanned += round.judged + round.errors;
-            (first_error, stopped) = (first_error.or(round.first_error), round.stopped);
-        }
+        let mut gate = Gate { walk, known };
+        let Replayed { judged, errors, first_error, stopped, .. } = self.run_rounds(&mut gate)?;
+        let (walk, scanned) = (gate.walk, judged + errors);
         let [fnr, fpr] = walk.rates();
         let decision = walk.decision.unwrap_or(Decision::Undecided);
         let standing =

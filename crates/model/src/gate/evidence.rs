@@ -56,7 +56,7 @@ impl Units {
 impl<'a> Evidence<'a> {
     /// All that the product has done with the mail in the scope.
     pub fn of(rows: &Rows, column: &Column, scope: Scope<'a>) -> Self {
-        let mut evidence = Evidence::empty(rows, &column.name, scope, column.stopped_early());
+        let mut evidence = Evidence::empty(rows, column, scope, column.stopped_early());
         for (message, verdicts) in column.verdicts.iter().enumerate() {
             if column.spared.get(message) != Some(&true) {
                 evidence.add(rows, message, verdicts.last);
@@ -69,15 +69,24 @@ impl<'a> Evidence<'a> {
     pub fn of_counts(label: Label, k: u64, n: u64) -> Self {
         let mut units = Units::default();
         (units.0[JUDGED], units.0[JUDGED | ERROR]) = (n - k, k);
-        let empty = Evidence::empty(&Rows::default(), "", Scope { label, category: None }, false);
+        let empty = Evidence::empty(
+            &Rows::default(),
+            &Column::default(),
+            Scope { label, category: None },
+            false,
+        );
         Evidence { messages: units, campaigns: units, ..empty }
     }
 
-    pub(super) fn empty(rows: &Rows, product: &str, scope: Scope<'a>, is_sequential: bool) -> Self {
+    pub(super) fn empty(
+        rows: &Rows,
+        product: &Column,
+        scope: Scope<'a>,
+        is_sequential: bool,
+    ) -> Self {
         let covers = |group: &crate::Group| {
-            group.truth.label() == Some(scope.label)
+            rows.rated_label(group, product) == Some(scope.label)
                 && scope.has_category(group.category.as_deref())
-                && rows.sources[group.source].selection.can_rate(product)
         };
         let in_scope: Vec<bool> = rows.groups.iter().map(covers).collect();
         let (mut known, mut has_copies) = (FxHashMap::default(), false);

@@ -4,7 +4,7 @@
 use mailtrial_stats::{Confidence, sequential::Test};
 
 use super::{Check, Decision, Evidence, evidence::UNRESOLVED};
-use crate::{Label, Limit, Outcome, Plan, Rows, Verdict, plan::Scope, report::Rate};
+use crate::{Column, Label, Limit, Outcome, Plan, Rows, Verdict, plan::Scope, report::Rate};
 
 const POWER: f64 = 0.9;
 
@@ -37,7 +37,7 @@ impl<'a> Walk<'a> {
     /// Starts from `known`, the verdict of each row that needs no further scan.
     pub fn new(
         rows: &'a Rows,
-        product: &str,
+        product: &Column,
         plan: &'a Plan,
         order: &'a [usize],
         known: &[Option<Verdict>],

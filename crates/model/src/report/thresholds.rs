@@ -132,13 +132,9 @@ fn score(column: &Column, message: usize) -> Option<f64> {
     Some(column.score(message).unwrap_or(if flagged { f64::INFINITY } else { f64::NEG_INFINITY }))
 }
 
-fn rated_label(rows: &Rows, group: &Group, column: &Column) -> Option<Label> {
-    group.truth.label().filter(|_| rows.sources[group.source].selection.can_rate(&column.name))
-}
-
 /// The attacks and the good mail, and how many of each were judged without a score.
 fn samples(rows: &Rows, column: &Column, unscored: &[Scored]) -> ([Sample; 2], [u64; 2]) {
-    let labels: Vec<_> = rows.groups.iter().map(|group| rated_label(rows, group, column)).collect();
+    let labels: Vec<_> = rows.groups.iter().map(|group| rows.rated_label(group, column)).collect();
     let (mut scores, mut unresolved, mut without_score) =
         ([Vec::new(), Vec::new()], [0; 2], [0; 2]);
     for (message, row) in rows.messages.iter().enumerate() {
@@ -256,7 +252,7 @@ fn at_equal_false_alarms(
     let compare = |pair: [&(&Column, Scores); 2]| {
         let place = |group: &Group| -> Option<Place> {
             let is_attack = |(column, _): &&(&Column, _)| {
-                rated_label(rows, group, column) == Some(Label::Attack)
+                rows.rated_label(group, column) == Some(Label::Attack)
             };
             pair.iter().all(is_attack).then(|| (Label::Attack, vec![0]))
         };

@@ -44,7 +44,12 @@ impl Trial {
             Some(plan) if is_amended => self.columns(&plan, loaded, as_of)?,
             _ => Vec::new(),
         };
-        Ok(History { events, backgrounds: loaded.backgrounds.clone(), original })
+        Ok(History {
+            events,
+            backgrounds: loaded.backgrounds.clone(),
+            original,
+            caveats: Vec::new(),
+        })
     }
 
     /// Whether any product has given a verdict, or may have on mail that is now forgotten.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Column, Label, Plan,
     plan::{Change, changes},
+    report::Caveat,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -16,6 +17,8 @@ pub struct History {
     pub backgrounds: Vec<Background>,
     /// The verdicts under the plan as it was locked, if it has been amended.
     pub original: Vec<Column>,
+    /// Doubts that only the ledger shows.
+    pub caveats: Vec<Caveat>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

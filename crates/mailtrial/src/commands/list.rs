@@ -1,4 +1,11 @@
+use std::{
+    cmp::Reverse,
+    fs,
+    path::{Path, PathBuf},
+};
+
 use anyhow::{Result, ensure};
+use mailtrial_ledger::{Loaded, PackReader, Trial};
 use mailtrial_model::{
     Count, Label, Outcome, Rows, Truth, Verdict,
     figures::{count, messages},
@@ -30,6 +37,14 @@ pub struct List {
     #[arg(long, group = "which")]
     false_alarms: bool,
 
+    /// Both: missed attacks and flagged good mail
+    #[arg(long, group = "which")]
+    errors: bool,
+
+    /// Mail whose label is most likely wrong: most products disagree with it
+    #[arg(long, group = "which")]
+    doubtful: bool,
+
     /// Mail that got no verdict
     #[arg(long, group = "which")]
     unresolved: bool,
@@ -53,6 +68,10 @@ pub struct List {
     /// Show at most N [default: 50, or all with --json]
     #[arg(long, value_name = "N")]
     limit: Option<Count>,
+
+    /// Write the listed mail and this product's verdicts to a new folder, to hand to its vendor
+    #[arg(long, value_name = "DIR", requires = "product")]
+    save: Option<PathBuf>,
 }
 
 impl List {
@@ -72,8 +91,14 @@ impl List {
             loaded.rows.products.sort_by_key(|column| column.name == *b);
         }
         let rows = &loaded.rows;
-        let found: Vec<_> =
+        let mut found: Vec<_> =
             (0..rows.messages.len()).filter(|&message| self.wants(rows, message)).collect();
+        if self.doubtful {
+            found.sort_by_cached_key(|&message| Reverse(disputes(rows, message).0));
+        }
+        if let Some(folder) = &self.save {
+            return save(folder, &trial, loaded, &found, context);
+        }
         let limit = self.limit.map_or(if context.json { usize::MAX } else { SCREENFUL }, |limit| {
             limit.get() as usize
         });
@@ -105,6 +130,11 @@ impl List {
             let label = if self.missed { Label::Attack } else { Label::Legit };
             group.truth.label() == Some(label)
                 && verdicts.any(|verdict| verdict.is_error(label) == Some(true))
+        } else if self.errors {
+            disputes(rows, message).0 > 0
+        } else if self.doubtful {
+            let (against, judges) = disputes(rows, message);
+            2 * against > judges && matches!(group.truth, Truth::Labelled(_))
         } else if !self.changed.is_empty() {
             let mut flagged = verdicts.map(|verdict| verdict.outcome().map(Outcome::is_flagged));
             flagged.next().flatten().zip(flagged.next().flatten()).is_some_and(|(a, b)| a != b)
@@ -118,6 +148,57 @@ impl List {
         };
         is_wanted && self.category.as_ref().is_none_or(is_named)
     }
+}
+
+/// How many products disagree with the message's label, and how many judged it.
+fn disputes(rows: &Rows, message: usize) -> (usize, usize) {
+    let judged = rows
+        .products
+        .iter()
+        .filter_map(|column| column.verdicts[message].last.is_error(rows.label(message)?));
+    (judged.clone().filter(|is_error| *is_error).count(), judged.count())
+}
+
+/// A file for each message, and an index. `loaded` has only the one product.
+fn save(
+    folder: &Path,
+    trial: &Trial,
+    mut loaded: Loaded,
+    found: &[usize],
+    context: &Context,
+) -> Result<Exit> {
+    ensure!(
+        !fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()),
+        "{} is not empty, and one vendor's mail must not be mixed with another's",
+        folder.display(),
+    );
+    trial.withhold_lapsed(&mut loaded)?;
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)?;
+    let (mut pack, mut index): (Option<PackReader>, _) = (None, Vec::new());
+    for &message in found {
+        let listing = Listing::new(trial, &loaded, message, &mut pack)?;
+        if let (Some(stored), Some(pack)) = (loaded.stored[message], &mut pack) {
+            // Old verdict headers are other products' results.
+            let mail = pack.read(stored)?;
+            fs::write(
+                folder.join(format!("{}.eml", listing.id)),
+                mailtrial_mail::strip_verdicts(&mail).0,
+            )?;
+        }
+        index.push(Listing { source: trial.plan.salt().source_name(&listing.source), ..listing });
+    }
+    fs::write(folder.join("index.json"), serde_json::to_vec_pretty(&index)?)?;
+    context.print(&json!({ "total": found.len(), "folder": folder }), || {
+        Document::saying(format!(
+            "Wrote {} to {}. They may be live attacks or private mail: check before you hand them over.",
+            messages(found.len() as u64),
+            folder.display(),
+        ))
+    })?;
+    Ok(Exit::Done)
 }
 
 /// How many of these messages one product got wrong.

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use mailtrial_ledger::{Loaded, Trial};
 use mailtrial_model::{
-    Instant,
+    History, Instant,
     report::{self, Caveat, CaveatKind},
 };
 
@@ -38,13 +38,13 @@ impl Report {
 
 /// The report of the rows, with what only the ledger knows.
 pub fn of_trial(trial: &Trial, loaded: &Loaded, as_of: Option<i64>) -> Result<report::Report> {
-    let mut report = report::Report::new(&loaded.rows, &trial.plan);
-    report.add_history(
-        &loaded.rows,
-        &trial.plan,
-        &trial.plan.public(),
-        &trial.history(loaded, as_of)?,
-    );
+    let history = history(trial, loaded, as_of)?;
+    Ok(report::Report::of_trial(&loaded.rows, &trial.plan, &trial.plan.public(), &history))
+}
+
+/// What only the ledger knows. Bundles carry it, so its caveats must hold nothing private.
+pub fn history(trial: &Trial, loaded: &Loaded, as_of: Option<i64>) -> Result<History> {
+    let mut history = trial.history(loaded, as_of)?;
     for name in trial.plan.products.keys() {
         let gaps = trial.gaps(name)?;
         if let Some(last) = gaps.last() {
@@ -57,8 +57,8 @@ pub fn of_trial(trial: &Trial, loaded: &Loaded, as_of: Option<i64>) -> Result<re
                 "The evidence of {name} is incomplete: {which}{last}. Keep `mailtrial watch` running, or \
                  run it more often."
             );
-            report.caveats.push(Caveat::new(CaveatKind::Gap, message));
+            history.caveats.push(Caveat::new(CaveatKind::Gap, message));
         }
     }
-    Ok(report)
+    Ok(history)
 }

@@ -3,7 +3,7 @@ use mailtrial_ledger::Loaded;
 use mailtrial_model::{
     Column, Label, Plan, Verdict,
     figures::{count, messages},
-    report::Mail,
+    report::{Caveat, CaveatKind, Mail},
 };
 use serde::Serialize;
 
@@ -12,6 +12,16 @@ use crate::{
     render::Document,
     replay::is_left,
 };
+
+const MOST_FINDINGS: usize = 6;
+/// The table and the next steps cover these.
+const SHOWN_ELSEWHERE: &[CaveatKind] = &[
+    CaveatKind::OneLabel,
+    CaveatKind::ConflictingLabels,
+    CaveatKind::NotRun,
+    CaveatKind::Unresolved,
+    CaveatKind::NoWindow,
+];
 
 /// Say where the trial stands, and what to run next
 #[derive(clap::Args)]
@@ -22,6 +32,8 @@ struct Standing {
     messages: usize,
     mail: Mail,
     products: Vec<Progress>,
+    /// What could be held against the test, the gravest first.
+    findings: Vec<Caveat>,
     /// Commands, each with why to run it.
     next: Vec<Step>,
 }
@@ -46,7 +58,12 @@ struct Step {
 impl Status {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let trial = context.open()?;
-        let loaded = trial.load(None)?;
+        let mut loaded = trial.load(None)?;
+        trial.withhold_lapsed(&mut loaded)?;
+        // No finding needs the scores, and sorting them is most of a report's work.
+        loaded.rows.products.iter_mut().for_each(|column| column.scores.clear());
+        let mut findings = super::report::of_trial(&trial, &loaded, None)?.caveats;
+        findings.retain(|finding| !SHOWN_ELSEWHERE.contains(&finding.kind));
         let mail = Mail::of(&loaded.rows);
         let products: Vec<_> = loaded
             .rows
@@ -55,7 +72,7 @@ impl Status {
             .map(|column| progress(column, &loaded, &trial.plan))
             .collect();
         let next = next_steps(&mail, &products, context);
-        let standing = Standing { messages: loaded.numbers.len(), mail, products, next };
+        let standing = Standing { messages: loaded.numbers.len(), mail, products, findings, next };
         context.print(&standing, || document(&standing))?;
         Ok(Exit::Done)
     }
@@ -96,7 +113,7 @@ fn next_steps(mail: &Mail, products: &[Progress], context: &Context) -> Vec<Step
         .collect()
 }
 
-fn document(Standing { messages: total, mail, products, next }: &Standing) -> Document {
+fn document(Standing { messages: total, mail, products, findings, next }: &Standing) -> Document {
     let mut kinds: Vec<_> = Label::ALL.map(|label| label.counted(mail.labelled(label))).into();
     kinds.extend(
         (mail.conflicts > 0).then(|| format!("{} with both labels", count(mail.conflicts))),
@@ -119,6 +136,14 @@ fn document(Standing { messages: total, mail, products, next }: &Standing) -> Do
         1,
         products.iter().map(row),
     );
+    if !findings.is_empty() {
+        document.subheading("What could be held against this test");
+        document.list(findings.iter().take(MOST_FINDINGS).map(|finding| finding.message.clone()));
+    }
+    if findings.len() > MOST_FINDINGS {
+        document
+            .paragraph(format!("The report has {} lesser ones.", findings.len() - MOST_FINDINGS));
+    }
     document.subheading("Next");
     document.list(next.iter().map(|step| format!("{}: {}", step.why, step.command)));
     document

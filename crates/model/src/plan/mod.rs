@@ -1,5 +1,6 @@
 //! The plan of a trial: what people write in `trial.toml`.
 
+mod money;
 mod points;
 mod policy;
 mod product;
@@ -10,6 +11,7 @@ use indexmap::IndexMap;
 use mailtrial_stats::Confidence;
 use serde::{Deserialize, Serialize};
 
+pub use money::Money;
 pub use points::Points;
 pub use policy::{CategoryLimits, Limits, Scope, Traffic};
 pub use product::Product;
@@ -30,6 +32,7 @@ pub struct Plan {
     /// By category of attack, for the blended miss rate.
     pub weights: IndexMap<String, Amount>,
     pub points: Points,
+    pub money: Option<Money>,
     /// Mail older than this is pointed out.
     pub stale_after: Duration,
     /// The key of the hashes in fingerprints and bundles.
@@ -58,6 +61,7 @@ impl Default for Plan {
             grace: Duration::from_seconds(60),
             weights: IndexMap::new(),
             points: Points::default(),
+            money: None,
             stale_after: Duration::from_seconds(183 * 86_400),
             salt: None,
             about: About::default(),

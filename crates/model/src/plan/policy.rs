@@ -29,6 +29,8 @@ pub struct Traffic {
     /// Attacks and good mail together.
     pub messages_per_day: Option<Count>,
     pub attack_share: Option<Limit>,
+    /// How many mailboxes receive it.
+    pub mailboxes: Option<Count>,
 }
 
 /// The mail behind one rate.

@@ -1,6 +1,6 @@
 //! Reasons to doubt the figures, each with what to do about it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{ProductReport, Report};
 use crate::{
@@ -8,18 +8,19 @@ use crate::{
     figures::{count, list, messages, percent},
 };
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Caveat {
     pub kind: CaveatKind,
     pub message: String,
 }
 
 /// In order of gravity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CaveatKind {
     MadeUpMail,
     OneLabel,
+    TooSmall,
     TrainedOnThisMail,
     Learning,
     AdvanceLook,

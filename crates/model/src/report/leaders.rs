@@ -30,7 +30,10 @@ fn figures(table: Table, product: &ProductReport) -> Option<(f64, f64)> {
             Some((total.rating?, total.flag_nothing.max(total.flag_everything) / total.possible))
         }
         Table::VbSpam => product.vbspam.map(|vbspam| (vbspam.score, vbspam.useless)),
-        Table::Money => None,
+        Table::Money => product
+            .loss
+            .as_ref()
+            .map(|loss| (-loss.expected, -loss.flag_nothing.min(loss.flag_everything))),
     }
 }
 

@@ -3,6 +3,7 @@
 mod caveats;
 mod comparisons;
 mod leaders;
+mod loss;
 mod measures;
 mod pairs;
 mod points;
@@ -22,6 +23,7 @@ use serde::Serialize;
 pub use caveats::{Caveat, CaveatKind};
 pub use comparisons::{Comparison, Test, Withheld};
 pub use leaders::{Leader, Table};
+pub use loss::Loss;
 pub use measures::Measures;
 pub use pairs::Overlap;
 pub use points::{Points, Rating};
@@ -87,18 +89,24 @@ impl Report {
             record: None,
         };
         report.caveats = caveats::find(&report, rows, &campaigns, plan);
-        report.add_caveats(soundness::of_rows(&report, rows));
+        report.add_caveats(soundness::of_rows(&report, rows, plan));
+        report.add_caveats(loss::caveat(&report, plan));
         report.leaders = leaders::find(&report.products);
         report.add_caveats(comparisons::caveats(&report.comparisons));
         report.summary = [ranking::write(&report), summary::write(&report)].concat();
         report
     }
 
-    /// Adds what a trial knows beyond its rows. `public` is the public form of `plan`.
-    pub fn add_history(&mut self, rows: &Rows, plan: &Plan, public: &Plan, history: &History) {
+    /// With what a trial knows beyond its rows. `public` is the public form of `plan`.
+    pub fn of_trial(rows: &Rows, plan: &Plan, public: &Plan, history: &History) -> Report {
+        let mut report = Report::new(rows, plan);
         let record = Record::new(rows, plan, public, history);
-        self.add_caveats(soundness::of_trial(self, &record, rows, plan, history));
-        self.record = Some(record);
+        report.add_caveats(soundness::of_trial(&report, &record, rows, plan, history));
+        report.add_caveats(history.caveats.clone());
+        if history.caveats.iter().any(|caveat| caveat.kind == CaveatKind::MadeUpMail) {
+            report.summary.insert(0, "This is a demo. All of its mail is made up.".into());
+        }
+        Report { record: Some(record), ..report }
     }
 
     pub fn add_caveats(&mut self, caveats: impl IntoIterator<Item = Caveat>) {

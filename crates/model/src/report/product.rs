@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Measures, Points, Rate, Rating, RuleHits, VbSpam};
+use super::{Loss, Measures, Points, Rate, Rating, RuleHits, VbSpam};
 use crate::{
     Group, Label, Outcome, Plan, ProductTally, Rows, Selection, Tallies, Tally, Unresolved,
     gate::{Check, Decision},
@@ -34,6 +34,7 @@ pub struct ProductReport {
     pub known_misses: Vec<KnownMisses>,
     pub points: Points,
     pub vbspam: Option<VbSpam>,
+    pub loss: Option<Loss>,
     /// Whether a sequential run left mail unscanned. The bounds are then valid at any stop.
     pub stopped_early: bool,
     /// One for each limit in the plan.
@@ -146,6 +147,7 @@ impl ProductReport {
             categories,
             points: Points::new(&rated[0], &rated[1], &plan.points),
             vbspam: VbSpam::new(tally),
+            loss: Loss::new(tally, plan),
             known_misses: known_misses(tally, rows),
             stopped_early: tally.column.stopped_early(),
             checks: Check::all(rows, tally.column, plan),

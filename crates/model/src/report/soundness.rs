@@ -1,17 +1,49 @@
 //! A check of the test itself: what a losing vendor could hold against it, each with its remedy.
 
+use mailtrial_stats::size::Design;
+
 use super::{Caveat, CaveatKind, Record, Report};
 use crate::{
-    Act, Group, History, Label, Plan, Rows, Technique,
+    Act, Group, History, Label, Plan, Rows, Selection, Technique, Truth,
     figures::{count, list, messages, percent},
 };
 
 /// What the rows alone show.
-pub fn of_rows(report: &Report, rows: &Rows) -> Vec<Caveat> {
-    [hard_mail(report, rows), different_mail(rows), bad_techniques(rows)]
-        .into_iter()
-        .flatten()
-        .collect()
+pub fn of_rows(report: &Report, rows: &Rows, plan: &Plan) -> Vec<Caveat> {
+    let single = [hard_mail(report, rows), different_mail(rows), bad_techniques(rows)];
+    too_small(rows, plan).into_iter().chain(single.into_iter().flatten()).collect()
+}
+
+/// A limit that this much mail could not show to hold, even for a filter that made no error.
+fn too_small(rows: &Rows, plan: &Plan) -> Vec<Caveat> {
+    let finding = |(scope, limit): (crate::plan::Scope, f64)| {
+        let needed = Design::allowing(0, limit, plan.confidence)?.messages;
+        let is_in = |group: &Group| {
+            let is_sample = !matches!(rows.sources[group.source].selection, Selection::MissedBy(_));
+            let may_have_label = group.truth == Truth::Unlabelled
+                || group.truth.label() == Some(scope.label)
+                    && scope.has_category(group.category.as_deref());
+            is_sample && may_have_label
+        };
+        let is_in: Vec<_> = rows.groups.iter().map(is_in).collect();
+        let mut campaigns = rustc_hash::FxHashSet::default();
+        let independent = (rows.messages.iter())
+            .filter(|row| {
+                is_in[row.group as usize]
+                    && row.campaign.is_none_or(|campaign| campaigns.insert(campaign))
+            })
+            .count() as u64;
+        let message = format!(
+            "To show a {} under {} takes {} even with no error. The trial has {}, counting each campaign \
+             once. Add more, or relax the limit.",
+            scope.rate_name(),
+            percent(limit),
+            scope.label.counted(needed),
+            count(independent),
+        );
+        (independent < needed).then(|| Caveat::new(CaveatKind::TooSmall, message))
+    };
+    plan.limits.iter().filter_map(finding).collect()
 }
 
 /// What only a trial can know.

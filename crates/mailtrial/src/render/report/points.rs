@@ -2,7 +2,7 @@
 
 use mailtrial_model::{
     figures::{count, list, percent},
-    report::{Leader, ProductReport, Rating, Report, Table},
+    report::{Leader, ProductReport, Rating, Report, Slice, Table},
 };
 
 use crate::render::Document;
@@ -55,7 +55,45 @@ pub fn write(document: &mut Document, report: &Report) {
         });
     }
     document.paragraph(sentences.join(" "));
+    let loss = |product: &&ProductReport| {
+        let loss = product.loss.as_ref()?;
+        let [expected, low, high, nothing] =
+            [loss.expected, loss.low, loss.high, loss.flag_nothing]
+                .map(|sum| count(sum.round() as u64));
+        Some(vec![product.name.clone(), expected, format!("{low} to {high}"), nothing])
+    };
+    let currency = products.iter().find_map(|product| product.loss.as_ref()?.currency.as_ref());
+    let title = format!(
+        "Loss a year per 1,000 mailboxes{}",
+        currency.map(|currency| format!(" ({currency})")).unwrap_or_default()
+    );
+    let bounds = format!("{} bounds", percent(report.confidence.get()));
+    document.table(
+        &["Product", &title, &bounds, "Flag nothing"],
+        1,
+        products.iter().filter_map(loss),
+    );
+    let category = |product: &ProductReport, slice: &Slice| {
+        vec![
+            slice.name.clone(),
+            product.name.clone(),
+            earned(&slice.points),
+            rating(&slice.points),
+            flag_nothing(&slice.points),
+        ]
+    };
+    let mut categories: Vec<_> = (products.iter())
+        .flat_map(|product| product.categories.iter().map(move |slice| (*product, slice)))
+        .filter(|(_, slice)| slice.last.is_some())
+        .collect();
+    categories.sort_by_key(|(_, slice)| (slice.label, &slice.name));
     document.list(report.leaders.iter().map(leader));
+    let header = ["Category", "Product", "Points", "Rating", "Flag nothing"];
+    document.table(
+        &header,
+        2,
+        categories.into_iter().map(|(product, slice)| category(product, slice)),
+    );
 }
 
 fn leader(Leader { table, ahead, why_none }: &Leader) -> String {

@@ -22,7 +22,7 @@ pub use forget::Forgetting;
 pub use history::{LabelRecord, MessageRecord, ObservationRecord, RunRecord};
 pub use imported::key_of_id;
 pub use mailtrial_model::Key;
-pub use pack::{Compressor, PackReader, Packed, Stored};
+pub use pack::{Compressor, PackReader, Packed, Shelf, Stored};
 pub use rows::Loaded;
 pub use streams::{Gap, Stream};
 pub use trial::Trial;

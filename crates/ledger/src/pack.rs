@@ -85,6 +85,33 @@ impl PackWriter {
     }
 }
 
+/// Holds packed mail that may yet be added, in a nameless file in the trial's private folder.
+pub struct Shelf {
+    folder: PathBuf,
+    file: File,
+}
+
+impl Shelf {
+    pub fn new(folder: &Path) -> Result<Self> {
+        let file = tempfile::tempfile_in(folder).map_err(Error::at(folder))?;
+        Ok(Shelf { folder: folder.into(), file })
+    }
+
+    pub fn put(&mut self, packed: &Packed) -> Result<Stored> {
+        let offset = self.file.seek(SeekFrom::End(0)).map_err(Error::at(&self.folder))?;
+        self.file.write_all(&packed.frame).map_err(Error::at(&self.folder))?;
+        Ok(Stored { offset, length: packed.frame.len(), size: packed.size })
+    }
+
+    pub fn take(&mut self, stored: Stored) -> Result<Packed> {
+        let mut frame = vec![0; stored.length];
+        (self.file.seek(SeekFrom::Start(stored.offset)))
+            .and_then(|_| self.file.read_exact(&mut frame))
+            .map_err(Error::at(&self.folder))?;
+        Ok(Packed { frame, size: stored.size })
+    }
+}
+
 /// Reads stored mail. Each thread needs its own.
 pub struct PackReader {
     file: File,

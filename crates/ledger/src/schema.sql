@@ -40,7 +40,7 @@ CREATE TABLE labels (
     reason TEXT,
     time INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX labels_of_message ON labels (message);
+CREATE INDEX labels_of_message ON labels (message, place);
 
 -- Only appended: runs, the lock, amendments, and changes to plan and labels.
 CREATE TABLE events (

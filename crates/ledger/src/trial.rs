@@ -60,6 +60,15 @@ impl Trial {
         folder.join(LEDGER).is_file()
     }
 
+    /// The canonical paths of the files that make up the trial.
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        let folder = fs::canonicalize(&self.folder).unwrap_or_else(|_| self.folder.clone());
+        let logs = ["-wal", "-shm"].map(|ending| folder.join(format!("{LEDGER}{ending}")));
+        let files =
+            [LEDGER, LOCK, plan_file::NAME, crate::pack::NAME].map(|name| folder.join(name));
+        files.into_iter().chain(logs).collect()
+    }
+
     /// Opens the trial as it stands now. Later changes by other commands are not seen.
     pub fn open(folder: &Path) -> Result<Trial> {
         Trial::open_as_edited(folder)?.unless_departed()

@@ -178,6 +178,15 @@ impl Writer<'_> {
         Ok(!known)
     }
 
+    /// Whether sources have given the message both labels, and no review has settled it.
+    pub fn has_both_labels(&self, message: Number) -> Result<bool> {
+        let mut query = self.trial.ledger.prepare_cached(
+            "SELECT count(DISTINCT label) = 2 AND count(source) = count(*)
+             FROM labels WHERE message = ? AND label IS NOT NULL",
+        )?;
+        Ok(query.query_row([message], |row| row.get(0))?)
+    }
+
     fn append_label(&self, message: Number, label: &NewLabel) -> Result<()> {
         let mut insert = self.trial.ledger.prepare_cached(
             "INSERT INTO labels

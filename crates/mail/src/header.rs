@@ -79,6 +79,20 @@ impl<'a> Iterator for Headers<'a> {
     }
 }
 
+/// Whether the text opens with what could be the header block of a message.
+pub(crate) fn starts_like_mail(text: &[u8]) -> bool {
+    let is_plain = |name: &str| {
+        name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    };
+    let text = text.strip_prefix(b">").filter(|rest| rest.starts_with(b"From ")).unwrap_or(text);
+    field_name(&text[envelope_length(text)..]).is_some_and(|(name, _)| is_plain(name))
+        && headers(text).any(|field| field.is_among(MAIL_HEADERS))
+}
+
+/// Fields that mail has, and that web responses and settings files mostly lack.
+pub(crate) const MAIL_HEADERS: &[&str] =
+    &["From", "To", "Subject", "Received", "Message-ID", "Return-Path", "Delivered-To"];
+
 /// The name of the field that opens this line, and where its value starts.
 pub(crate) fn field_name(line: &[u8]) -> Option<(&str, usize)> {
     let length = line.iter().position(|&byte| byte == b':' || !byte.is_ascii_graphic())?;

@@ -4,6 +4,7 @@ mod commands;
 mod context;
 mod gate;
 mod import;
+mod intake;
 mod listing;
 mod lookup;
 mod output;

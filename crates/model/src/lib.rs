@@ -4,6 +4,7 @@
 //! every message and product, whether they came from tables or from a trial. Counts are derived
 //! from the rows last.
 
+mod campaign;
 mod duration;
 pub mod figures;
 mod fingerprint;
@@ -16,11 +17,13 @@ mod origin;
 pub mod plan;
 pub mod report;
 mod rows;
+mod sketch;
 mod tally;
 mod technique;
 mod typed;
 mod words;
 
+pub use campaign::campaigns;
 pub use duration::{BadDuration, Duration};
 pub use fingerprint::{Key, Salt, corpus_fingerprint, hex, sha256};
 pub use history::{Act, Background, Event, History, Log};
@@ -31,6 +34,7 @@ pub use origin::Origin;
 pub use plan::Plan;
 pub use report::Report;
 pub use rows::{Column, Group, Row, Rows, Selection, Source, Timeline, Truth};
+pub use sketch::Sketch;
 pub use tally::{Campaigns, ProductTally, Tallies, Tally};
 pub use technique::{BadTechnique, Technique};
 pub use typed::{BadNumber, Count, Fraction, Limit};

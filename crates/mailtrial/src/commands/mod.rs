@@ -1,5 +1,6 @@
 //! A file for each command, with its arguments and a `run` method.
 
+mod add;
 mod amend;
 mod bound;
 mod check;
@@ -45,6 +46,7 @@ macro_rules! commands {
 // In the order of `--help`.
 commands! {
     init::Init,
+    add::Add,
     product::Product,
     replay::Replay,
     watch::Watch,

@@ -1,0 +1,102 @@
+//! Finds campaigns: messages whose sketches show them to be copies of each other.
+
+use std::{num::NonZeroU32, ops::Range};
+
+use crate::{
+    Sketch,
+    sketch::{OPENING, SUBJECT, TEXT, mix},
+};
+
+/// Each band pairs up the sketches that agree in five of their bytes.
+const BANDS: usize = 8;
+/// How many of a band's sketches the others are compared with. Bounding it keeps the work linear.
+const PIVOTS: usize = 3;
+
+/// For each sketch its campaign, or `None` where it stands alone. Campaigns are numbered from 1.
+/// Neither they nor their numbers depend on the order of the sketches.
+pub fn campaigns(sketches: &[Sketch]) -> Vec<Option<NonZeroU32>> {
+    let mut sets = Sets { parents: (0..sketches.len() as u32).collect(), sketches };
+    let (mut keyed, mut members) = (Vec::with_capacity(sketches.len()), Vec::new());
+    for band in 0..BANDS {
+        keyed.clear();
+        keyed.extend(sketches.iter().zip(0..).map(|(sketch, index): (_, u64)| key(sketch, band) << 32 | index));
+        keyed.sort_unstable();
+        for bucket in keyed.chunk_by(|one, other| one >> 32 == other >> 32).filter(|bucket| bucket.len() > 1) {
+            members.clear();
+            members.extend(bucket.iter().map(|entry| *entry as u32));
+            sets.join_copies(&mut members);
+        }
+    }
+    sets.numbers()
+}
+
+fn key(Sketch(bytes): &Sketch, band: usize) -> u64 {
+    let (text, opening) = (&bytes[TEXT][band * 4..], &bytes[OPENING][band * 3..]);
+    mix(u64::from_le_bytes([text[0], text[1], text[2], opening[0], opening[1], 0, 0, 0])) >> 32
+}
+
+/// A shared footer can make the texts of short messages alike, but not their openings.
+fn are_copies(Sketch(one): &Sketch, Sketch(other): &Sketch) -> bool {
+    let percent = |part: Range<usize>| {
+        let same: u8 = one[part.clone()].iter().zip(&other[part.clone()]).map(|(a, b)| u8::from(a == b)).sum();
+        usize::from(same) * 100 / part.len()
+    };
+    percent(TEXT) >= 55 && percent(OPENING) >= if percent(SUBJECT) >= 50 { 60 } else { 80 }
+}
+
+/// Disjoint sets of sketches. The root of each is its least sketch.
+struct Sets<'a> {
+    parents: Vec<u32>,
+    sketches: &'a [Sketch],
+}
+
+impl Sets<'_> {
+    fn join_copies(&mut self, members: &mut Vec<u32>) {
+        let sketches = self.sketches;
+        for _ in 0..PIVOTS {
+            let Some(&pivot) = members.iter().min_by_key(|member| &sketches[**member as usize]) else { return };
+            members.retain(|&member| {
+                let is_copy = are_copies(&sketches[pivot as usize], &sketches[member as usize]);
+                if is_copy {
+                    self.join(pivot, member);
+                }
+                !is_copy
+            });
+        }
+    }
+
+    fn join(&mut self, one: u32, other: u32) {
+        let (one, other) = (self.root(one), self.root(other));
+        if one != other && self.sketches[one as usize] <= self.sketches[other as usize] {
+            self.parents[other as usize] = one;
+        } else {
+            self.parents[one as usize] = other;
+        }
+    }
+
+    fn root(&mut self, mut member: u32) -> u32 {
+        while self.parents[member as usize] != member {
+            let grandparent = self.parents[self.parents[member as usize] as usize];
+            self.parents[member as usize] = grandparent;
+            member = grandparent;
+        }
+        member
+    }
+
+    fn numbers(mut self) -> Vec<Option<NonZeroU32>> {
+        let count = self.parents.len() as u32;
+        let roots: Vec<u32> = (0..count).map(|member| self.root(member)).collect();
+        let mut numbers = vec![None; roots.len()];
+        let mut shared = Vec::new();
+        for (member, &root) in (0..count).zip(&roots) {
+            if member != root && numbers[root as usize].replace(NonZeroU32::MIN).is_none() {
+                shared.push(root);
+            }
+        }
+        shared.sort_unstable_by_key(|root| &self.sketches[*root as usize]);
+        for (number, root) in (1..).zip(shared) {
+            numbers[root as usize] = NonZeroU32::new(number);
+        }
+        roots.iter().map(|root| numbers[*root as usize]).collect()
+    }
+}

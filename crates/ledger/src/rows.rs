@@ -1,8 +1,8 @@
 //! Reduces the ledger to one row per message.
 
 use mailtrial_model::{
-    Actor, Background, Column, Label, Moment, Observation, Observed, Plan, Row, Rows, Timing,
-    Verdict, Verdicts, plan::Product, score,
+    Actor, Background, Column, Label, Moment, Observation, Observed, Plan, Row, Rows, Sketch,
+    Timing, Verdict, Verdicts, campaigns, plan::Product, score,
 };
 use rustc_hash::FxHashMap;
 
@@ -90,8 +90,13 @@ impl Trial {
         let stale_before = last_run.unwrap_or(jiff::Timestamp::now().as_millisecond())
             - self.plan.stale_after.millis();
         let mut groups = FxHashMap::default();
+        let (mut sketches, mut sketched) = (Vec::new(), Vec::new());
+        let is_independent = |name| self.plan.sources.get(name).is_some_and(|own| own.independent);
+        let independent: Vec<bool> =
+            labels.sources.iter().map(|source| is_independent(&source.name)).collect();
         let mut query = self.ledger.prepare(
-            "SELECT id, key, pack_offset, pack_length, size, rebuilt, date FROM messages ORDER BY id",
+            "SELECT id, key, pack_offset, pack_length, size, rebuilt, date, sketch
+             FROM messages ORDER BY id",
         )?;
         let mut found = query.query([])?;
         while let Some(row) = found.next()? {
@@ -102,6 +107,15 @@ impl Trial {
                 rows.groups.len() as u32 - 1
             });
             let lot = u32::from_le_bytes([key[0], key[1], key[2], key[3]]);
+            let is_independent = independent.get(rows.groups[group as usize].source) == Some(&true);
+            let campaign = campaign.filter(|_| !is_independent);
+            if let Some(Ok(sketch)) = row.get_ref(7)?.as_blob_or_null()?.map(TryInto::try_into)
+                && campaign.is_none()
+                && !is_independent
+            {
+                sketches.push(Sketch(sketch));
+                sketched.push(rows.messages.len());
+            }
             rows.messages.push(Row { lot, group, campaign });
             numbers.push(number);
             keys.push(key);
@@ -116,6 +130,11 @@ impl Trial {
                     .copied()
                     .filter(|first| Some(*first) != label),
             });
+        }
+        // Found campaigns are numbered after the stated ones.
+        let stated = rows.messages.iter().filter_map(|row| row.campaign).max().map_or(0, u32::from);
+        for (message, campaign) in sketched.into_iter().zip(campaigns(&sketches)) {
+            rows.messages[message].campaign = campaign.map(|number| number.saturating_add(stated));
         }
         rows.sources = labels.sources;
         Ok(Loaded { rows, numbers, keys, stored, backgrounds })

@@ -19,9 +19,16 @@ pub fn campaigns(sketches: &[Sketch]) -> Vec<Option<NonZeroU32>> {
     let (mut keyed, mut members) = (Vec::with_capacity(sketches.len()), Vec::new());
     for band in 0..BANDS {
         keyed.clear();
-        keyed.extend(sketches.iter().zip(0..).map(|(sketch, index): (_, u64)| key(sketch, band) << 32 | index));
+        keyed.extend(
+            sketches
+                .iter()
+                .zip(0..)
+                .map(|(sketch, index): (_, u64)| key(sketch, band) << 32 | index),
+        );
         keyed.sort_unstable();
-        for bucket in keyed.chunk_by(|one, other| one >> 32 == other >> 32).filter(|bucket| bucket.len() > 1) {
+        for bucket in
+            keyed.chunk_by(|one, other| one >> 32 == other >> 32).filter(|bucket| bucket.len() > 1)
+        {
             members.clear();
             members.extend(bucket.iter().map(|entry| *entry as u32));
             sets.join_copies(&mut members);
@@ -38,7 +45,8 @@ fn key(Sketch(bytes): &Sketch, band: usize) -> u64 {
 /// A shared footer can make the texts of short messages alike, but not their openings.
 fn are_copies(Sketch(one): &Sketch, Sketch(other): &Sketch) -> bool {
     let percent = |part: Range<usize>| {
-        let same: u8 = one[part.clone()].iter().zip(&other[part.clone()]).map(|(a, b)| u8::from(a == b)).sum();
+        let same: u8 =
+            one[part.clone()].iter().zip(&other[part.clone()]).map(|(a, b)| u8::from(a == b)).sum();
         usize::from(same) * 100 / part.len()
     };
     percent(TEXT) >= 55 && percent(OPENING) >= if percent(SUBJECT) >= 50 { 60 } else { 80 }
@@ -54,7 +62,10 @@ impl Sets<'_> {
     fn join_copies(&mut self, members: &mut Vec<u32>) {
         let sketches = self.sketches;
         for _ in 0..PIVOTS {
-            let Some(&pivot) = members.iter().min_by_key(|member| &sketches[**member as usize]) else { return };
+            let Some(&pivot) = members.iter().min_by_key(|member| &sketches[**member as usize])
+            else {
+                return;
+            };
             members.retain(|&member| {
                 let is_copy = are_copies(&sketches[pivot as usize], &sketches[member as usize]);
                 if is_copy {

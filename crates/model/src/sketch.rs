@@ -50,7 +50,8 @@ impl Sketch {
 
     fn exact(subject: &str, text: &str, wordless: &[u8]) -> Option<Sketch> {
         let words = subject.split_whitespace().chain(text.split_whitespace());
-        let wordless = wordless.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(BYTES);
+        let wordless =
+            wordless.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(BYTES);
         let mut content = words.flat_map(str::bytes).chain(wordless).peekable();
         content.peek()?;
         let whole = hash(content);
@@ -70,7 +71,8 @@ fn own_lines(text: &str) -> impl Iterator<Item = &str> {
         }
         // A rule above the first sentence is part of a heading.
         let is_signature = line == "--" && written > 0;
-        let is_rule = written > 40 && (line.starts_with("________") || line.starts_with("-----Original Message"));
+        let is_rule = written > 40
+            && (line.starts_with("________") || line.starts_with("-----Original Message"));
         written += line.len();
         (!is_signature && !is_rule).then_some(line)
     });
@@ -80,7 +82,8 @@ fn own_lines(text: &str) -> impl Iterator<Item = &str> {
 fn is_banner(line: &str) -> bool {
     let line = line.to_ascii_lowercase();
     let has = |words: &[&str]| words.iter().any(|word| line.contains(word));
-    has(&["external", "outside"]) && has(&["caution", "warning", "originated", "external sender", "external email"])
+    has(&["external", "outside"])
+        && has(&["caution", "warning", "originated", "external sender", "external email"])
 }
 
 /// Appends a hash of each word, leaving out what differs between copies: links, addresses, anything
@@ -97,8 +100,12 @@ fn push_words(line: &str, drop_names: bool, words: &mut Vec<u64>) {
         let word = token.trim_matches(|letter: char| !letter.is_alphanumeric());
         if word.chars().any(is_unspaced) {
             end_run(words, &mut capitalised);
-            words.extend(word.chars().filter(|letter| is_unspaced(*letter)).map(|letter| mix(letter.into())));
-        } else if !word.is_empty() && word.chars().all(|letter| letter.is_alphabetic() || "'’-,".contains(letter)) {
+            words.extend(
+                word.chars().filter(|letter| is_unspaced(*letter)).map(|letter| mix(letter.into())),
+            );
+        } else if !word.is_empty()
+            && word.chars().all(|letter| letter.is_alphabetic() || "'’-,".contains(letter))
+        {
             let mut letters = word.chars();
             if letters.next().is_some_and(char::is_uppercase) && letters.any(char::is_lowercase) {
                 capitalised += 1;
@@ -125,9 +132,11 @@ fn signature<const N: usize>(features: impl Iterator<Item = u64>) -> [u8; N] {
     let factors = const { [factors::<N>(1), factors::<N>(2)] };
     let mut least = [i16::MAX; N];
     for feature in features {
-        let (first, second, third) = (feature as i16, (feature >> 16) as i16, (feature >> 32) as i16);
+        let (first, second, third) =
+            (feature as i16, (feature >> 16) as i16, (feature >> 32) as i16);
         for lane in 0..N {
-            let value = first.wrapping_mul(factors[0][lane]) ^ second.wrapping_mul(factors[1][lane]);
+            let value =
+                first.wrapping_mul(factors[0][lane]) ^ second.wrapping_mul(factors[1][lane]);
             least[lane] = least[lane].min(value.wrapping_add(third));
         }
     }
@@ -145,7 +154,9 @@ const fn factors<const N: usize>(seed: u64) -> [i16; N] {
 
 /// FNV-1a, mixed.
 fn hash(bytes: impl Iterator<Item = u8>) -> u64 {
-    mix(bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)))
+    mix(bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    }))
 }
 
 /// The last step of SplitMix64.

@@ -62,7 +62,7 @@ fn resolve(folder: &Path, path: &str) -> PathBuf {
         match part {
             Component::CurDir => {}
             Component::ParentDir if resolved.file_name().is_some() && !resolved.is_symlink() => {
-                drop(resolved.pop())
+                resolved.pop();
             }
             _ => resolved.push(part),
         }

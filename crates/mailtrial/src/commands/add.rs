@@ -149,7 +149,7 @@ impl Add {
             label: self
                 .label
                 .or((self.missed_by.is_some() && has_no_labels).then_some(Label::Attack)),
-            category: text(&self.category),
+            category: text(&self.category).map(|category| category.to_lowercase()),
             technique: self.technique.clone(),
             source: text(&self.source),
             selection: match (&self.missed_by, &self.labelled_by) {

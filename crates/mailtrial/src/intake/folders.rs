@@ -72,7 +72,7 @@ impl FromStr for FolderRule {
             } else {
                 Some(label.parse()?)
             },
-            category: Some(category.trim().to_owned()).filter(|category| !category.is_empty()),
+            category: Some(category.trim().to_lowercase()).filter(|category| !category.is_empty()),
         })
     }
 }

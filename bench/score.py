@@ -34,14 +34,17 @@ WIDE = """, 'user' || hash(i, 4) % 2000 || '@own.example' AS recipient,
     strftime(TIMESTAMP '2026-03-01' + to_seconds(i // 5), '%Y-%m-%dT%H:%M:%SZ') AS time,
     'Re: order ' || i || ', "urgent"' AS subject"""
 
+# It times itself, so that starting Python does not count against it.
 PEER = """
-import duckdb, sys
+import duckdb, sys, time
+start = time.perf_counter()
 print(*duckdb.sql(f'''SELECT
     count(*) FILTER (label = 'attack' AND outcome != 'inbox'),
     count(*) FILTER (label = 'attack' AND outcome = 'inbox'),
     count(*) FILTER (label = 'legit' AND outcome != 'inbox'),
     count(*) FILTER (label = 'legit' AND outcome = 'inbox')
-    FROM '{sys.argv[1]}' JOIN '{sys.argv[2]}' USING (id)''').fetchone())
+    FROM '{sys.argv[1]}' JOIN '{sys.argv[2]}' USING (id)''').fetchall()[0])
+print(time.perf_counter() - start)
 """
 
 
@@ -60,9 +63,9 @@ def write(query: str, path: Path) -> None:
         duckdb.sql(f"COPY ({query}) TO '{path}' {options.get(path.suffix, '')}")
 
 
-def measure(command: list[str], runs: int) -> tuple[float, float, str]:
-    """The median seconds, the peak megabytes and the output."""
-    seconds = []
+def measure(command: list[str], runs: int) -> tuple[float, float, list[str]]:
+    """The median seconds, the peak megabytes and the output of each run."""
+    seconds, outputs = [], []
     for _ in range(runs):
         start = time.perf_counter()
         done = subprocess.run(
@@ -72,7 +75,8 @@ def measure(command: list[str], runs: int) -> tuple[float, float, str]:
             check=True,
         )
         seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds), int(done.stderr.split()[-1]) / 1024, done.stdout
+        outputs.append(done.stdout)
+    return statistics.median(seconds), int(done.stderr.split()[-1]) / 1024, outputs
 
 
 def compare(kind: str, folder: Path, options: argparse.Namespace) -> None:
@@ -87,16 +91,17 @@ def compare(kind: str, folder: Path, options: argparse.Namespace) -> None:
         return
 
     score = [options.binary, "--json", "score", str(verdicts), "--labels", str(labels)]
-    seconds, memory, output = measure(score, options.runs)
+    seconds, memory, outputs = measure(score, options.runs)
     line = f"{kind:8} {rows:>9,} rows: mailtrial {seconds:.2f} s, {memory:.0f} MB"
     # DuckDB reads xlsx only through an extension that it downloads.
     if kind != "xlsx":
         peer = [sys.executable, "-c", PEER, str(labels), str(verdicts)]
-        peer_seconds, peer_memory, peer_output = measure(peer, options.runs)
-        delivery = json.loads(output)["products"][0]["delivery"]
+        _, peer_memory, answers = measure(peer, options.runs)
+        peer_seconds = statistics.median(float(one.split()[-1]) for one in answers)
+        delivery = json.loads(outputs[0])["products"][0]["delivery"]
         counts = [str(delivery[name]) for name in ["tp", "fn", "fp", "tn"]]
-        if counts != peer_output.split()[-4:]:
-            sys.exit(f"{kind}: mailtrial counts {counts}, DuckDB {peer_output}")
+        if counts != answers[0].split()[-5:-1]:
+            sys.exit(f"{kind}: mailtrial counts {counts}, DuckDB {answers[0]}")
         line += f"; DuckDB {peer_seconds:.2f} s, {peer_memory:.0f} MB"
         line += f"; {peer_seconds / seconds:.1f}x as fast"
     print(line, flush=True)

@@ -12,8 +12,7 @@ pub fn normal_id(raw: &[u8]) -> Cow<'_, [u8]> {
     while let Some(inner) = within_brackets(id) {
         id = trim(inner);
     }
-    // A minimum has no early exit, so it is vectorised: this runs once per row of a table.
-    if !is_space(id.iter().fold(u8::MAX, |least, byte| least.min(*byte))) {
+    if !has_space(id) {
         return Cow::Borrowed(id);
     }
     // A Message-ID holds no space of its own, and logs differ in what they leave of a fold. In any
@@ -21,6 +20,16 @@ pub fn normal_id(raw: &[u8]) -> Cow<'_, [u8]> {
     let is_message_id = id.contains(&b'@');
     let is_fold = |byte: u8| if is_message_id { is_space(byte) } else { b"\r\n".contains(&byte) };
     Cow::Owned(id.iter().copied().filter(|byte| !is_fold(*byte)).collect())
+}
+
+/// This runs for every row of a table. A minimum over a fixed length is vectorised, and the last
+/// block may overlap the one before it.
+fn has_space(id: &[u8]) -> bool {
+    let least = |block: &[u8; 16]| block.iter().fold(u8::MAX, |least, byte| least.min(*byte));
+    match id.last_chunk() {
+        Some(last) => is_space(id.as_chunks().0.iter().map(least).fold(least(last), u8::min)),
+        None => id.iter().any(|byte| is_space(*byte)),
+    }
 }
 
 fn is_space(byte: u8) -> bool {
@@ -64,6 +73,7 @@ mod tests {
             "<<a.b@c>>",
             "\r\n\t<a.\r\n b@c>",
             "a. b@c",
+            "a.                                 b@c",
             "<a.b@c> (added by postmaster@c)",
             "&lt;a.b@c&gt;",
             "<a.b@c>\0",

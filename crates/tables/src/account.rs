@@ -23,8 +23,8 @@ pub struct Account {
     /// By reason.
     pub skipped: BTreeMap<String, u64>,
     pub failed: Found,
-    /// Doubts about rows that were read, each with how many rows it concerns.
-    pub remarks: BTreeMap<String, u64>,
+    /// Doubts about rows that were read, each with what to do about it.
+    pub remarks: BTreeMap<String, Found>,
     #[serde(skip)]
     pub span: Span,
 }
@@ -64,16 +64,15 @@ impl Account {
         for account in accounts {
             total.rows += account.rows;
             total.read += account.read;
-            total.failed.count += account.failed.count;
-            total.failed.examples.extend_from_slice(&account.failed.examples);
+            total.failed.absorb(&account.failed);
             total.span.absorb(account.span);
-            for (all, own) in
-                [(&mut total.skipped, &account.skipped), (&mut total.remarks, &account.remarks)]
-            {
-                own.iter().for_each(|(text, rows)| *all.entry(text.clone()).or_default() += rows);
+            for (reason, rows) in &account.skipped {
+                *total.skipped.entry(reason.clone()).or_default() += rows;
+            }
+            for (remark, found) in &account.remarks {
+                total.remarks.entry(remark.clone()).or_default().absorb(found);
             }
         }
-        total.failed.examples.truncate(Found::EXAMPLES);
         total
     }
 }
@@ -115,6 +114,12 @@ impl Found {
         if self.examples.len() < Found::EXAMPLES {
             self.examples.push(example());
         }
+    }
+
+    fn absorb(&mut self, other: &Found) {
+        self.count += other.count;
+        self.examples.extend_from_slice(&other.examples);
+        self.examples.truncate(Found::EXAMPLES);
     }
 
     /// The examples, for the middle of a sentence.

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 
 use mailtrial_model::{Actor, Label, Moment, Observed};
 
+use crate::cell::decoded;
+
 #[derive(Clone, Debug, Default)]
 pub struct Entry<'a> {
-    /// As the table spells it. [`mailtrial_model::normal_id`] leaves something of it.
+    /// As the table spells it.
     pub id: &'a [u8],
     /// Another id of the same message, by which a trial may know it. May be empty.
     pub other_id: &'a [u8],
@@ -14,13 +16,27 @@ pub struct Entry<'a> {
     pub event: Option<Event<'a>>,
 }
 
-/// A text that the table does not give is empty.
-#[derive(Clone, Debug)]
+/// The cells are as the table has them, and empty where it has none. They are read only on demand,
+/// since a table has few different ones and many rows.
+#[derive(Clone, Copy, Debug)]
 pub struct Labelled<'a> {
     pub label: Label,
-    pub category: Cow<'a, str>,
-    pub technique: Cow<'a, str>,
+    pub(crate) category: &'a [u8],
+    pub(crate) technique: &'a [u8],
+    /// Empty where there is none.
     pub campaign: &'a str,
+}
+
+impl Labelled<'_> {
+    /// In lower case.
+    pub fn category(&self) -> Result<Option<String>, String> {
+        Ok(Some(decoded(self.category)?.to_lowercase()).filter(|text| !text.is_empty()))
+    }
+
+    /// In upper case.
+    pub fn technique(&self) -> Result<Option<String>, String> {
+        Ok(Some(decoded(self.technique)?.to_uppercase()).filter(|text| !text.is_empty()))
+    }
 }
 
 /// What a product, or someone after it, did with one recipient's copy.

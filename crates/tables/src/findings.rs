@@ -201,10 +201,11 @@ impl Findings {
                 format!("Rows skipped: {}. Fill in any that should count.", list(reasons));
             caveats.push(Caveat::new(CaveatKind::SkippedRows, message));
         }
-        caveats.extend(account.remarks.iter().map(|(remark, rows)| {
+        caveats.extend(account.remarks.iter().map(|(remark, found)| {
+            let rows = counted(found.count, "row", "rows");
             Caveat::new(
                 CaveatKind::DoubtfulRows,
-                format!("In {}, {remark}.", counted(*rows, "row", "rows")),
+                format!("In {rows} ({}): {remark}.", found.listed()),
             )
         }));
         caveats

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mailtrial_model::{Label, normal_id};
+use mailtrial_model::Label;
 
 use crate::{Error, Options, Result, Table, read};
 
@@ -19,16 +19,17 @@ pub struct LabelRow {
 /// Every labelled row, repeats included. A row that cannot be read is an error.
 pub fn read_labels(path: &Path, options: &Options) -> Result<Vec<LabelRow>> {
     let table = Table::from_path(path).for_labels();
-    let text = |text: &str| (!text.is_empty()).then(|| text.to_owned());
     let mut rows = Vec::new();
-    let account = read(&table, options, &mut |_, entry| {
-        rows.extend(entry.labelled.as_ref().map(|labelled| LabelRow {
-            id: normal_id(entry.id).into(),
-            label: labelled.label,
-            category: text(&labelled.category),
-            technique: text(&labelled.technique),
-            campaign: text(labelled.campaign),
-        }));
+    let account = read(&table, options, &mut |_, id, entry| {
+        if let Some(labelled) = &entry.labelled {
+            rows.push(LabelRow {
+                id: id.into(),
+                label: labelled.label,
+                category: labelled.category()?,
+                technique: labelled.technique()?,
+                campaign: Some(labelled.campaign.to_owned()).filter(|text| !text.is_empty()),
+            });
+        }
         Ok(())
     })?;
     match account.failed.count {

@@ -6,15 +6,16 @@ use mailtrial_model::normal_id;
 
 use crate::{
     Account, Entry, Error, Example, Options, Result, Table,
-    cell::{Clock, Decimals},
+    cell::{Clock, Decimals, is_blank},
     error::{Fault, shortened},
     format,
     layout::{self, Layout},
     row::{Header, Row, RowBuffer},
 };
 
-/// Takes each entry with the number of its row. An error ends the reading.
-pub type Sink<'a> = dyn FnMut(u64, &Entry) -> Result<(), String> + 'a;
+/// Takes the number of a row, its id normalised (and never empty), and its entry. An error ends the
+/// reading.
+pub type Sink<'a> = dyn FnMut(u64, &[u8], &Entry) -> Result<(), String> + 'a;
 
 /// Reads a table in any format and layout. Entries may reach the sink out of order, and some may
 /// have reached it before an error.
@@ -55,7 +56,7 @@ pub(crate) struct Reader<'a, 's> {
 /// What a layout talks to.
 pub(crate) struct Output<'a, 's> {
     pub clock: Clock,
-    pub decimals: Decimals,
+    decimals: Decimals,
     account: Account,
     sink: &'a mut Sink<'s>,
     row: u64,
@@ -172,17 +173,37 @@ impl Output<'_, '_> {
     /// Passes an entry on. A layout does so last, when nothing in the row can still be at fault.
     #[inline]
     pub fn emit(&mut self, entry: &Entry) -> Result<(), Fault> {
-        if normal_id(entry.id).is_empty() {
+        let id = normal_id(entry.id);
+        if id.is_empty() {
             return Err(Fault::Skip("no id"));
         }
         if let Some(event) = &entry.event {
             self.account.span.include(event.moment);
         }
-        (self.sink)(self.row, entry).map_err(Fault::Stop)
+        (self.sink)(self.row, &id, entry).map_err(Fault::Stop)
     }
 
     /// Counts a doubt about the row.
     pub fn remark(&mut self, remark: &str) {
-        *self.account.remarks.entry(remark.into()).or_default() += 1;
+        let found = self.account.remarks.entry(remark.into()).or_default();
+        found.add(|| Example {
+            table: Some(self.account.table.clone()),
+            row: Some(self.row),
+            id: None,
+            problem: None,
+        });
+    }
+
+    /// A score that is no number does not cost the row its verdict.
+    #[inline]
+    pub fn score(&mut self, cell: &[u8]) -> Result<Option<f64>, Fault> {
+        if is_blank(cell) {
+            return Ok(None);
+        }
+        let score = self.decimals.number(cell)?;
+        if score.is_none() {
+            self.remark("the score is not a number, so only the outcome counts. Mend it, or leave scores out with --column score=");
+        }
+        Ok(score)
     }
 }

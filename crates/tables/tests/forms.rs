@@ -3,7 +3,6 @@
 
 use std::io::{Cursor, Write};
 
-use mailtrial_model::normal_id;
 use mailtrial_tables::{Account, Options, Result, Table, read};
 use serde_json::json;
 
@@ -15,10 +14,13 @@ const CLEAN: &str = "id,label,category,outcome,score,time
 
 fn read_table(table: &Table) -> Result<(Vec<String>, Account)> {
     let mut entries = Vec::new();
-    let account = read(table, &Options::default(), &mut |_, entry| {
-        let id = normal_id(entry.id);
+    let account = read(table, &Options::default(), &mut |_, id, entry| {
+        let labelled = match entry.labelled {
+            Some(labelled) => Some((labelled.label, labelled.category()?)),
+            None => None,
+        };
         let event = entry.event.as_ref().map(|event| (event.observed, event.moment, event.score));
-        entries.push(format!("{} {:?} {event:?}", id.escape_ascii(), entry.labelled));
+        entries.push(format!("{} {labelled:?} {event:?}", id.escape_ascii()));
         Ok(())
     })?;
     entries.sort();
@@ -43,10 +45,7 @@ fn assert_refused(bytes: impl AsRef<[u8]>, cause: &str) {
 fn the_clean_table_is_read_right() {
     let clean = entries(CLEAN);
     assert_eq!(clean.len(), 3);
-    assert!(
-        clean[1].starts_with("a@x Some(Labelled { label: Attack, category: \"bec\""),
-        "{clean:?}"
-    );
+    assert!(clean[1].starts_with("a@x Some((Attack, Some(\"bec\")))"), "{clean:?}");
     assert!(clean[1].ends_with("(Outcome(Junk), At(1772359200000), Some(7.25)))"), "{clean:?}");
 }
 

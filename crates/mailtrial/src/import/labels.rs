@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use mailtrial_ledger::{NewLabel, Number, Trial};
-use mailtrial_model::{Selection, Truth};
+use mailtrial_model::{Label, Selection, Truth};
 use mailtrial_tables::{Example, LabelFindings, Labelled};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
@@ -14,25 +14,33 @@ pub struct Labels {
     /// The source of each message that some filter's verdicts selected.
     selected: FxHashMap<Number, i64>,
     /// What this import has said so far.
-    stated: FxHashMap<Number, Stated>,
+    earlier: FxHashMap<Number, Earlier>,
 }
 
-struct Stated {
+struct Earlier {
     /// Hashes of the category, the technique and the campaign.
     details: [Option<u64>; 3],
     is_listed: bool,
 }
 
-pub fn new_label<'a>(labelled: Option<&'a Labelled>, source: Option<i64>) -> NewLabel<'a> {
-    let text =
-        |pick: fn(&'a Labelled) -> &'a str| labelled.map(pick).filter(|text| !text.is_empty());
-    NewLabel {
-        source,
-        label: labelled.map(|labelled| labelled.label),
-        category: text(|labelled| &labelled.category),
-        technique: text(|labelled| &labelled.technique),
-        campaign: text(|labelled| labelled.campaign),
-        ..NewLabel::default()
+/// The label in a row.
+pub struct Stated {
+    label: Label,
+    /// The category, the technique and the campaign.
+    details: [Option<String>; 3],
+}
+
+impl Stated {
+    pub fn of(labelled: &Labelled) -> Result<Stated> {
+        let campaign = Some(labelled.campaign.to_owned()).filter(|text| !text.is_empty());
+        let [category, technique] = [labelled.category(), labelled.technique()]
+            .map(|text| text.map_err(anyhow::Error::msg));
+        Ok(Stated { label: labelled.label, details: [category?, technique?, campaign] })
+    }
+
+    pub fn label(&self) -> NewLabel<'_> {
+        let [category, technique, campaign] = self.details.each_ref().map(Option::as_deref);
+        NewLabel { label: Some(self.label), category, technique, campaign, ..NewLabel::default() }
     }
 }
 
@@ -54,7 +62,7 @@ impl Labels {
             findings: LabelFindings::default(),
             truths,
             selected,
-            stated: FxHashMap::default(),
+            earlier: FxHashMap::default(),
         })
     }
 
@@ -67,15 +75,14 @@ impl Labels {
     pub fn take(
         &mut self,
         message: Number,
-        labelled: &Labelled,
+        stated: &Stated,
         is_listed: bool,
         example: impl FnOnce() -> Example,
     ) {
-        let Labelled { label, category, technique, campaign } = labelled;
+        let Stated { label, details } = stated;
         let truth = self.truths.entry(message).or_insert(Truth::Labelled(*label));
-        let hash = |text: &str| (!text.is_empty()).then(|| xxh3_64(text.as_bytes()));
-        let details = [category, technique, *campaign].map(hash);
-        let earlier = self.stated.insert(message, Stated { details, is_listed });
+        let details = details.each_ref().map(|text| Some(xxh3_64(text.as_ref()?.as_bytes())));
+        let earlier = self.earlier.insert(message, Earlier { details, is_listed });
         let differ = |(a, b): (&Option<u64>, Option<u64>)| a.zip(b).is_some_and(|(a, b)| a != b);
         match (*truth, earlier) {
             (Truth::Labelled(own), _) if own != *label => {

@@ -8,13 +8,13 @@ mod verdicts;
 use std::path::Path;
 
 use anyhow::Result;
-use mailtrial_ledger::{Added, NewMessage, Number, Trial, Writer, key_of_id};
+use mailtrial_ledger::{Added, NewLabel, NewMessage, Number, Trial, Writer, key_of_id};
 use mailtrial_model::{Selection, Source, plan::Product};
 use mailtrial_tables::{Account, Entry, Example, Findings, LabelFindings, Options, Table};
 use serde::Serialize;
 
 use self::{
-    labels::Labels,
+    labels::{Labels, Stated},
     names::{Match, Names, normal},
     verdicts::Verdicts,
 };
@@ -78,13 +78,13 @@ impl<'a> Importer<'a> {
         let (index, options) = (self.accounts.len(), self.options);
         self.accounts.push(Account { table: table.name.clone(), ..Account::default() });
         let mut source_id = None;
-        self.accounts[index] = mailtrial_tables::read(table, options, &mut |row, entry| {
+        self.accounts[index] = mailtrial_tables::read(table, options, &mut |row, id, entry| {
             let mut source = |writer: &mut Writer| match source_id {
                 Some(id) => Ok(id),
                 None => Ok(*source_id.insert(writer.source(&source)?)),
             };
             let place = Place { table: index, row };
-            self.take(entry, place, &mut source).map_err(|error| format!("{error:#}"))
+            self.take(id, entry, place, &mut source).map_err(|error| format!("{error:#}"))
         })?;
         Ok(())
     }
@@ -92,11 +92,13 @@ impl<'a> Importer<'a> {
     /// `source` is recorded only once a message or a label needs it.
     fn take(
         &mut self,
+        id: &[u8],
         entry: &Entry,
         place: Place,
         source: &mut dyn FnMut(&mut Writer) -> Result<i64>,
     ) -> Result<()> {
-        let id = normal(entry.id);
+        let id = String::from_utf8_lossy(id);
+        let stated = entry.labelled.as_ref().map(Stated::of).transpose()?;
         let found = match self.names.find(&id) {
             Match::None if !entry.other_id.is_empty() => self.names.find(&normal(entry.other_id)),
             found => found,
@@ -104,7 +106,7 @@ impl<'a> Importer<'a> {
         let example = || Example {
             table: Some(self.accounts[place.table].table.clone()),
             row: Some(place.row),
-            id: Some(id.clone()),
+            id: Some(id.to_string()),
             problem: None,
         };
         let (message, mut is_new) = match found {
@@ -117,7 +119,8 @@ impl<'a> Importer<'a> {
                     ..NewMessage::default()
                 };
                 let source = Some(source(&mut self.writer)?);
-                let label = labels::new_label(entry.labelled.as_ref(), source);
+                let label =
+                    NewLabel { source, ..stated.as_ref().map(Stated::label).unwrap_or_default() };
                 let (Added::New(message) | Added::Duplicate(message)) =
                     self.writer.add(&new, &label)?;
                 self.names.add(&id, message);
@@ -125,14 +128,14 @@ impl<'a> Importer<'a> {
                 (message, true)
             }
         };
-        if let Some(labelled) = &entry.labelled {
-            self.labels.take(message, labelled, entry.event.is_none(), example);
+        if let Some(stated) = &stated {
+            self.labels.take(message, stated, entry.event.is_none(), example);
             if !is_new {
                 let source = match self.labels.selected_source(message) {
                     Some(source) => source,
                     None => source(&mut self.writer)?,
                 };
-                let label = labels::new_label(Some(labelled), Some(source));
+                let label = NewLabel { source: Some(source), ..stated.label() };
                 is_new = self.writer.label(message, &label)?;
             }
         }

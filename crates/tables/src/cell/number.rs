@@ -1,6 +1,5 @@
 //! Scores, with a decimal point or a decimal comma.
 
-use super::is_blank;
 use crate::error::{Fault, quoted};
 
 /// The decimal mark of a table, once a number has shown it. `1,234` alone is read as a decimal, so
@@ -11,17 +10,14 @@ pub(crate) struct Decimals {
 }
 
 impl Decimals {
-    /// `None` for a blank.
+    /// `None` for what is no number.
     #[inline]
     pub fn number(&mut self, cell: &[u8]) -> Result<Option<f64>, Fault> {
-        if is_blank(cell) {
-            return Ok(None);
-        }
         let mark = cell.iter().copied().rfind(|byte| matches!(byte, b'.' | b','));
         let text = str::from_utf8(cell).unwrap_or_default();
         let number = text.parse().ok().or_else(|| localised(text, mark));
         let Some(number) = number.filter(|number: &f64| number.is_finite()) else {
-            return Err(Fault::Fail(format!("the score {} is not a number", quoted(cell))));
+            return Ok(None);
         };
         if mark.is_some_and(|mark| *self.mark.get_or_insert(mark) != mark) {
             return Err(Fault::Stop(format!(
@@ -51,7 +47,7 @@ mod tests {
             assert_eq!(Decimals::default().number(text.as_bytes()), Ok(Some(-1234.5)), "{text}");
         }
         for text in ["inf", "1,2,3", "high", "5/15"] {
-            assert!(matches!(Decimals::default().number(text.as_bytes()), Err(Fault::Fail(_))));
+            assert_eq!(Decimals::default().number(text.as_bytes()), Ok(None));
         }
     }
 

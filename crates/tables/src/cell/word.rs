@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use mailtrial_model::{Actor, Label, Observed, Outcome};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::is_blank;
 use crate::{
@@ -21,8 +22,8 @@ pub(crate) trait Word: Copy {
 pub(crate) struct Words<T> {
     /// The user's words, then the format's.
     stated: Vec<(String, T)>,
-    /// A column has few spellings and many rows.
-    seen: HashMap<Box<[u8]>, Option<T>>,
+    /// By the hash of each spelling: a column has few of those and many rows.
+    seen: HashMap<u64, Option<T>>,
 }
 
 impl<T: Word> Words<T> {
@@ -38,7 +39,7 @@ impl<T: Word> Words<T> {
     /// `None` for a blank.
     #[inline]
     pub fn get(&mut self, cell: &[u8]) -> Result<Option<T>, Fault> {
-        match self.seen.get(cell) {
+        match self.seen.get(&xxh3_64(cell)) {
             Some(known) => Ok(*known),
             None => self.learn(cell),
         }
@@ -58,7 +59,7 @@ impl<T: Word> Words<T> {
                 T::CHOICES,
             )));
         }
-        self.seen.insert(cell.into(), value);
+        self.seen.insert(xxh3_64(cell), value);
         Ok(value)
     }
 }

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr3};
+use mailtrial_model::figures::counted;
+use memchr::memchr;
+use wide::u8x16;
 
 use super::{ROWS_ABOVE_HEADER, window::Window};
 use crate::{
@@ -36,7 +38,13 @@ pub(super) fn read(window: &mut Window, reader: &mut Reader) -> Result<()> {
         if width > 0 && cells >= named && width <= all {
             reader.row(number, row)?;
         } else if width > 0 {
-            reader.fail(number, format!("it has {cells} cells where the header has {named}"));
+            reader.fail(
+                number,
+                format!(
+                    "it has {} where the header has {named}",
+                    counted(cells as u64, "cell", "cells")
+                ),
+            );
         }
         window.consume(length);
     }
@@ -120,8 +128,7 @@ impl Splitter {
                     (open + 1..close, end)
                 }
                 Quoting::Stray => {
-                    let length = memchr3(self.separator, b'\n', b'\r', &text[start..]);
-                    let end = length.map_or(text.len(), |length| start + length);
+                    let end = self.end_of_cell(text, start);
                     (start..end, end)
                 }
             };
@@ -134,6 +141,28 @@ impl Splitter {
                 _ => start = end + 1,
             }
         }
+    }
+
+    /// Most cells are so short that calling `memchr3` for each costs more than its search.
+    #[inline]
+    fn end_of_cell(&self, text: &[u8], mut position: usize) -> usize {
+        let ends = [self.separator, b'\r', b'\n'];
+        let [separator, carriage_return, line_feed] = ends.map(u8x16::splat);
+        let marks = |block: [u8; 16]| {
+            let block = u8x16::from_array(block);
+            (block.simd_eq(separator) | block.simd_eq(carriage_return) | block.simd_eq(line_feed))
+                .to_bitmask()
+        };
+        while let [first, second, ..] = text[position..].as_chunks().0 {
+            match marks(*first) | marks(*second) << 16 {
+                0 => position += 32,
+                found => return position + found.trailing_zeros() as usize,
+            }
+        }
+        text[position..]
+            .iter()
+            .position(|byte| ends.contains(byte))
+            .map_or(text.len(), |length| position + length)
     }
 
     /// Quoting is sound where the closing mark ends the cell.
@@ -223,8 +252,13 @@ mod tests {
     #[test]
     fn a_row_is_split_alike_wherever_the_window_ends() {
         let mut random = fastrand::Rng::with_seed(2);
-        for _ in 0..5000 {
-            let text = random_text(&mut random, 16);
+        for _ in 0..3000 {
+            let text = [
+                random_text(&mut random, 8),
+                vec![b'x'; random.usize(..70)],
+                random_text(&mut random, 8),
+            ]
+            .concat();
             let (mut whole, mut part) = (Splitter::new(b','), Splitter::new(b','));
             let length = whole.split(&text, true);
             for end in 0..text.len() {

@@ -23,7 +23,16 @@ const DEEPEST: usize = 8;
 /// Each change of header costs time in proportion to its width.
 const MOST_LATE_CHANGES: usize = 1000;
 
-pub(super) fn is_json(text: &[u8]) -> bool {
+/// Where the JSON starts, if the text is JSON: below any comments or a code fence.
+pub(super) fn start(text: &[u8]) -> Option<usize> {
+    let is_preamble =
+        |line: &&[u8]| [&b"#"[..], b"//", b"```"].iter().any(|mark| line.starts_with(mark));
+    let start =
+        text.split_inclusive(|byte| *byte == b'\n').take_while(is_preamble).map(<[u8]>::len).sum();
+    is_json(&text[start..]).then_some(start)
+}
+
+fn is_json(text: &[u8]) -> bool {
     let mut marks = text.iter().filter(|byte| !byte.is_ascii_whitespace());
     matches!(
         (marks.next(), marks.next()),

@@ -121,8 +121,10 @@ impl Log {
                         {
                             row.set(column, cell.as_bytes());
                         }
-                        line.remark.inspect(|remark| reader.output.remark(remark));
                         reader.row(number, row.row())?;
+                        if let Some(remark) = line.remark {
+                            reader.output.remark(remark);
+                        }
                     }
                 }
             }

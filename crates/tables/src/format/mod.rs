@@ -4,6 +4,7 @@ mod delimited;
 mod json;
 mod logs;
 mod packing;
+#[cfg(feature = "parquet")]
 mod parquet;
 mod window;
 mod xlsx;
@@ -54,7 +55,9 @@ fn read_stream(
     stream.by_ref().take(8).read_to_end(&mut magic)?;
     let stream = Cursor::new(magic.clone()).chain(stream);
     match (&magic[..], file) {
+        #[cfg(feature = "parquet")]
         ([b'P', b'A', b'R', b'1', ..], Some(file)) => parquet::read(file, reader),
+        #[cfg(feature = "parquet")]
         ([b'P', b'A', b'R', b'1', ..], None) => parquet::read(in_memory(stream)?, reader),
         ([b'P', b'K', 3, 4, ..], Some(file)) => read_zip(io::BufReader::new(file), depth, reader),
         ([b'P', b'K', 3, 4, ..], None) => read_zip(Cursor::new(in_memory(stream)?), depth, reader),
@@ -105,7 +108,8 @@ fn read_text(stream: impl Read, reader: &mut Reader) -> Result<()> {
     let mut decoded =
         DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
     let mut window = Window::new(&mut decoded)?;
-    if json::is_json(window.rest()) {
+    if let Some(start) = json::start(window.rest()) {
+        window.consume(start);
         json::read(&mut window, reader)
     } else if let Some(log) = logs::recognise(window.rest(), reader.options) {
         log.read(&mut window, reader)

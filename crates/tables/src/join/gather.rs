@@ -3,20 +3,20 @@
 use std::{mem, num::NonZeroU32};
 
 use foldhash::HashMap;
-use mailtrial_model::{Actor, Group, Label, Moment, Observation, Observed, Truth, normal_id};
-use xxhash_rust::xxh3::xxh3_128;
+use mailtrial_model::{Actor, Group, Moment, Observation, Observed, Truth};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::{
     Account, Entry, Event, Labelled, Options, Result, Table, check_product_count, error::shortened,
     read,
 };
 
-pub(super) const PARTITIONS: usize = 256;
+pub(super) const PARTITIONS: usize = 1024;
 const MOST_GROUPS: usize = 10_000;
 /// Ids are kept this far down a table, to be shown in examples. Below, the row's number must do.
 const ROWS_WITH_IDS: u64 = 200_000;
 
-/// With the partition, 104 bits of an id's hash. Among a billion ids, two share them with a chance
+/// With the partition, 106 bits of an id's hash. Among a billion ids, two share them with a chance
 /// of 1 in 10^13.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(Rust, packed(4))]
@@ -67,8 +67,9 @@ pub(super) struct Gathered {
 pub(super) struct Names {
     pub groups: Vec<Group>,
     pub products: Vec<String>,
-    group_numbers: HashMap<Vec<u8>, u16>,
-    group_key: Vec<u8>,
+    group_numbers: HashMap<Group, u16>,
+    /// The same by a hash of the cells as they are spelt.
+    spellings: HashMap<u64, u16>,
     campaigns: Numbers,
     recipients: Numbers,
 }
@@ -103,25 +104,26 @@ impl Gathered {
             id_text: Vec::new(),
             id_ends: Vec::new(),
         };
-        gathered.account = read(table, options, &mut |row, entry| gathered.take(row, entry))?;
+        gathered.account =
+            read(table, options, &mut |row, id, entry| gathered.take(row, id, entry))?;
         Ok(gathered)
     }
 
     #[inline]
-    fn take(&mut self, number: u64, entry: &Entry) -> Result<(), String> {
+    fn take(&mut self, number: u64, id: &[u8], entry: &Entry) -> Result<(), String> {
         let row = u32::try_from(number).map_err(|_| "a table may have 4 billion rows at most")?;
         if number <= ROWS_WITH_IDS {
             self.id_text.extend_from_slice(entry.id);
             self.id_ends.push((row, self.id_text.len()));
         }
-        let (key, partition) = Key::of(&normal_id(entry.id));
+        let (key, partition) = Key::of(id);
         let part = &mut self.parts[partition];
-        if let Some(Labelled { label, category, technique, campaign }) = &entry.labelled {
+        if let Some(labelled) = &entry.labelled {
             part.labels.push(LabelRecord {
                 key,
                 row,
-                campaign: self.names.campaigns.of_text(campaign),
-                group: self.names.group(*label, category, technique)?,
+                campaign: self.names.campaigns.of_text(labelled.campaign),
+                group: self.names.group_of(labelled)?,
                 has_event: entry.event.is_some(),
             });
         }
@@ -189,11 +191,12 @@ impl Part {
 impl Default for Names {
     fn default() -> Self {
         let group = |truth| Group { truth, category: None, technique: None, source: 0 };
+        let groups = vec![group(Truth::Unlabelled), group(Truth::Conflict)];
         Names {
-            groups: vec![group(Truth::Unlabelled), group(Truth::Conflict)],
             products: Vec::new(),
-            group_numbers: HashMap::default(),
-            group_key: Vec::new(),
+            group_numbers: groups.iter().cloned().zip(0..).collect(),
+            groups,
+            spellings: HashMap::default(),
             campaigns: Numbers::default(),
             recipients: Numbers::default(),
         }
@@ -205,13 +208,21 @@ impl Names {
     pub const CONFLICT: u16 = 1;
 
     #[inline]
-    fn group(&mut self, label: Label, category: &str, technique: &str) -> Result<u16, String> {
-        // No text holds the bytes that stand for the labels.
-        self.group_key.clear();
-        self.group_key.extend_from_slice(category.as_bytes());
-        self.group_key.push(0xfe + label as u8);
-        self.group_key.extend_from_slice(technique.as_bytes());
-        if let Some(number) = self.group_numbers.get(&self.group_key) {
+    fn group_of(&mut self, labelled: &Labelled) -> Result<u16, String> {
+        let Labelled { label, category, technique, .. } = *labelled;
+        let spelling = xxh3_64(category) ^ xxh3_64(technique).rotate_left(1) ^ label as u64;
+        if let Some(number) = self.spellings.get(&spelling) {
+            return Ok(*number);
+        }
+        let (category, technique) = (labelled.category()?, labelled.technique()?);
+        let number =
+            self.group(&Group { truth: Truth::Labelled(label), category, technique, source: 0 })?;
+        self.spellings.insert(spelling, number);
+        Ok(number)
+    }
+
+    fn group(&mut self, group: &Group) -> Result<u16, String> {
+        if let Some(number) = self.group_numbers.get(group) {
             return Ok(*number);
         }
         if self.groups.len() > MOST_GROUPS {
@@ -222,21 +233,16 @@ impl Names {
             );
         }
         let number = self.groups.len() as u16;
-        let text = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-        let truth = Truth::Labelled(label);
-        self.groups.push(Group {
-            truth,
-            category: text(category),
-            technique: text(technique),
-            source: 0,
-        });
-        self.group_numbers.insert(self.group_key.clone(), number);
+        self.groups.push(group.clone());
+        self.group_numbers.insert(group.clone(), number);
         Ok(number)
     }
 
     #[inline]
     fn product(&mut self, name: &str) -> Result<u8, String> {
-        if let Some(number) = self.products.iter().position(|own| own.eq_ignore_ascii_case(name)) {
+        if let Some(number) =
+            self.products.iter().position(|own| own == name || own.eq_ignore_ascii_case(name))
+        {
             return Ok(number as u8);
         }
         check_product_count(self.products.len() + 1)?;
@@ -245,15 +251,7 @@ impl Names {
     }
 
     pub fn absorb(&mut self, table: &mut Names) -> Result<Renumbering, String> {
-        let groups =
-            table.groups.iter().zip(0..).map(|(group, number)| match group.truth.label() {
-                Some(label) => {
-                    let [category, technique] =
-                        [&group.category, &group.technique].map(Option::as_deref);
-                    self.group(label, category.unwrap_or_default(), technique.unwrap_or_default())
-                }
-                None => Ok(number),
-            });
+        let groups = table.groups.iter().map(|group| self.group(group));
         Ok(Renumbering {
             groups: groups.collect::<Result<_, _>>()?,
             products: table

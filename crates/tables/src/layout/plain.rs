@@ -6,7 +6,7 @@ use mailtrial_model::{Actor, Label, Moment, Observed, Outcome, Unresolved};
 use super::Layout;
 use crate::{
     Entry, Error, Event, Labelled, Options, Result, Role, Table,
-    cell::{Clock, Words, lower_case, text, upper_case},
+    cell::{Clock, Words, lower_case, text},
     error::Fault,
     reader::Output,
     row::{Header, Row, fold},
@@ -157,6 +157,10 @@ impl Layout for Plain {
         let columns = &self.columns;
         let has = |role: Role| columns[role as usize].is_some();
         let cell = |role: Role| row.get(columns[role as usize]);
+        let text = |role: Role| match has(role) {
+            true => text(cell(role)),
+            false => Ok(""),
+        };
         let mut entry =
             Entry { id: cell(Role::Id), other_id: row.get(self.other_id), ..Entry::default() };
         if has(Role::Label)
@@ -164,9 +168,9 @@ impl Layout for Plain {
         {
             entry.labelled = Some(Labelled {
                 label,
-                category: lower_case(text(cell(Role::Category))?),
-                technique: upper_case(text(cell(Role::Technique))?),
-                campaign: text(cell(Role::Campaign))?,
+                category: cell(Role::Category),
+                technique: cell(Role::Technique),
+                campaign: text(Role::Campaign)?,
             });
         }
         if has(Role::Outcome) || self.listed.is_some() {
@@ -175,25 +179,27 @@ impl Layout for Plain {
                 None => self.outcomes.get(cell(Role::Outcome))?,
             };
             let last = if has(Role::Final) { self.outcomes.get(cell(Role::Final))? } else { None };
-            let product =
-                if has(Role::Product) { text(cell(Role::Product))? } else { &self.product };
+            let product = if has(Role::Product) { text(Role::Product)? } else { &self.product };
             let is_silent = observed.is_none() && last.is_none();
             if !is_silent || !product.is_empty() && (entry.labelled.is_some() || !has(Role::Label))
             {
                 if has(Role::Product) {
                     self.check_product(product)?;
                 }
-                let time = output.clock.time(cell(Role::Time), self.zone.as_ref())?;
+                let time = match has(Role::Time) {
+                    true => output.clock.time(cell(Role::Time), self.zone.as_ref())?,
+                    false => None,
+                };
                 let actor =
                     if has(Role::Actor) { self.actors.get(cell(Role::Actor))? } else { None };
                 entry.event = Some(Event {
                     product,
-                    recipient: lower_case(text(cell(Role::Recipient))?),
+                    recipient: lower_case(text(Role::Recipient)?),
                     observed: observed.unwrap_or(Observed::Unresolved(Unresolved::Missing)),
                     said: cell(Role::Outcome),
                     moment: time.map_or(Moment::Delivery, Moment::At),
                     actor: actor.unwrap_or(Actor::Product),
-                    score: output.decimals.number(cell(Role::Score))?,
+                    score: output.score(cell(Role::Score))?,
                     last,
                 });
             }

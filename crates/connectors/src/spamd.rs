@@ -49,11 +49,10 @@ fn parse(raw: &[u8]) -> Result<Scan, Failure> {
         let mut fields = head.lines().filter_map(|line| line.split_once(':'));
         fields.find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
     };
-    if header("Content-length")
-        .is_some_and(|length| !length.parse().is_ok_and(|length: usize| length <= body.len()))
-    {
-        return Err(broken("the reply is cut short"));
-    }
+    let length = header("Content-length").map_or(Some(body.len()), |length| length.parse().ok());
+    let body = length
+        .and_then(|length| body.get(..length))
+        .ok_or_else(|| broken("the reply is cut short"))?;
     // `Spam: True ; 9.4 / 5.0`. The word decides, since the score is rounded.
     let verdict = || {
         let (word, scores) = header("Spam")?.split_once(';')?;

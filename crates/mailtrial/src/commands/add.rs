@@ -188,13 +188,7 @@ impl Add {
 }
 
 fn technique(text: &str) -> Result<String> {
-    let id = text.trim().to_uppercase();
-    let shape = id.replace(|letter: char| letter.is_ascii_digit(), "0");
-    ensure!(
-        matches!(&*shape, "T0000" | "T0000.000"),
-        "give a MITRE ATT&CK id, such as T1566 or T1566.002"
-    );
-    Ok(id)
+    Ok(text.parse::<mailtrial_model::Technique>()?.id().into())
 }
 
 fn quoting(text: &str) -> Result<Quoting> {

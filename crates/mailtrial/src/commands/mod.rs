@@ -5,6 +5,7 @@ mod amend;
 mod bound;
 mod check;
 mod claim;
+mod demo;
 mod forget;
 mod import;
 mod init;
@@ -45,6 +46,7 @@ macro_rules! commands {
 
 // In the order of `--help`.
 commands! {
+    demo::Demo,
     init::Init,
     add::Add,
     product::Product,

@@ -18,10 +18,10 @@ pub struct Report {
     /// Report as things stood at this time, such as 2027-01-31T12:00Z [default: the latest time in
     /// the evidence]
     #[arg(long, value_name = "TIME")]
-    as_of: Option<Instant>,
+    pub as_of: Option<Instant>,
 
     #[command(flatten)]
-    output: Output,
+    pub output: Output,
 }
 
 impl Report {
@@ -45,6 +45,12 @@ pub fn of_trial(trial: &Trial, loaded: &Loaded, as_of: Option<i64>) -> Result<re
 /// What only the ledger knows. Bundles carry it, so its caveats must hold nothing private.
 pub fn history(trial: &Trial, loaded: &Loaded, as_of: Option<i64>) -> Result<History> {
     let mut history = trial.history(loaded, as_of)?;
+    if loaded.rows.sources.iter().any(|source| source.name == crate::demo::SOURCE) {
+        history.caveats.push(Caveat::new(
+            CaveatKind::MadeUpMail,
+            "The mail is made up, so the figures say nothing of real filters. Run `mailtrial init` to measure yours.",
+        ));
+    }
     for name in trial.plan.products.keys() {
         let gaps = trial.gaps(name)?;
         if let Some(last) = gaps.last() {

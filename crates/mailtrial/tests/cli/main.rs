@@ -1,6 +1,13 @@
 //! Tests of the `mailtrial` command as users run it, linked as one binary.
 
+mod demo;
+mod forget;
 mod import;
+mod lock;
+mod mock;
 mod planning;
+mod replay;
+mod report;
 mod sandbox;
 mod score;
+mod trial;

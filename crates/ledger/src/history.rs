@@ -28,6 +28,8 @@ pub struct LabelRecord {
     pub author: Option<String>,
     pub reason: Option<String>,
     pub time: Option<Timestamp>,
+    /// When the reviewer took it back.
+    pub undone: Option<Timestamp>,
 }
 
 #[derive(Debug, Serialize)]
@@ -85,7 +87,8 @@ impl Trial {
 
     /// Oldest first.
     pub fn labels_of(&self, message: Number) -> Result<Vec<LabelRecord>> {
-        let query = "SELECT label, category, technique, sources.name, place, author, reason, time
+        let query =
+            "SELECT label, category, technique, sources.name, place, author, reason, time, undone
                      FROM labels LEFT JOIN sources ON sources.id = source
                      WHERE message = ? ORDER BY labels.id";
         self.select(query, [message], |row| {
@@ -98,6 +101,7 @@ impl Trial {
                 author: row.get(5)?,
                 reason: row.get(6)?,
                 time: time(row, 7)?,
+                undone: time(row, 8)?,
             })
         })
     }

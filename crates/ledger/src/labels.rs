@@ -23,7 +23,22 @@ pub(crate) struct Labels {
     pub sources: Vec<Source>,
     /// By message number: the label that a review first replaced.
     pub replaced: FxHashMap<Number, Label>,
+    /// By message number.
+    pub arrivals: Vec<Arrival>,
     words: Numbering,
+}
+
+/// How a message came by its label, which decides whether it can be part of a random sample.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Arrival {
+    /// By a source, or by a review before any draw.
+    pub is_labelled: bool,
+    /// Some source held it without a label.
+    pub is_in_stream: bool,
+    /// The first did.
+    pub came_unlabelled: bool,
+    /// The latest review could not tell.
+    pub is_unsure: bool,
 }
 
 /// Gives each distinct text a number, from 1.
@@ -55,21 +70,24 @@ impl Trial {
         let blank =
             Settled { truth: Truth::Unlabelled, category: None, technique: None, source: None };
         let mut settled = vec![(blank, None); last as usize + 1];
+        let mut arrivals = vec![Arrival::default(); settled.len()];
+        let before_draw = self.draw()?.map_or(i64::MAX, |draw| draw.last_label);
         let (mut words, mut campaigns) = (Numbering::default(), Numbering::default());
         let mut replaced = FxHashMap::default();
         let mut query = self.ledger.prepare(
-            "SELECT message, source, label, category, technique, campaign FROM labels ORDER BY id",
+            "SELECT message, source, label, category, technique, campaign, id FROM labels
+             WHERE undone IS NULL ORDER BY id",
         )?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
-            let Some((message, campaign)) = settled.get_mut(row.get::<_, usize>(0)?) else {
-                continue;
-            };
-            let source = row.get::<_, Option<i64>>(1)?.and_then(|id| ids.binary_search(&id).ok());
+            let number = row.get::<_, usize>(0)?;
+            let Some((message, campaign)) = settled.get_mut(number) else { continue };
             let label = text(row, 2)?.map(Label::from_name).transpose()?;
+            let source = row.get::<_, Option<i64>>(1)?.and_then(|id| ids.binary_search(&id).ok());
+            let arrival = &mut arrivals[number];
             // A label lets a message into the rates, so a source that gives one decides over any that
             // gives none: a reported miss is no random sample for being in a vendor's log too.
-            let decides = label.is_some().cmp(&(message.truth != Truth::Unlabelled));
+            let decides = label.is_some().cmp(&arrival.is_labelled);
             if let Some(new) = source
                 && message.source.is_none_or(|old| {
                     decides.is_gt()
@@ -77,6 +95,20 @@ impl Trial {
                 })
             {
                 message.source = Some(new as u32);
+            }
+            match (source, label) {
+                (Some(_), Some(_)) => arrival.is_labelled = true,
+                (Some(_), None) => {
+                    arrival.came_unlabelled |= !arrival.is_labelled;
+                    arrival.is_in_stream = true;
+                }
+                (None, _) => {
+                    arrival.is_labelled |= label.is_some() && row.get::<_, i64>(6)? <= before_draw;
+                    arrival.is_unsure = label.is_none();
+                    if arrival.is_unsure && !arrival.is_labelled {
+                        *message = Settled { source: message.source, ..blank };
+                    }
+                }
             }
             *campaign = text(row, 5)?.map(|text| campaigns.number(text)).or(*campaign);
             if let (None, Some(earlier)) = (source, message.truth.label()) {
@@ -88,7 +120,7 @@ impl Trial {
             message.category = text(row, 3)?.map(|text| words.number(text)).or(message.category);
             message.technique = text(row, 4)?.map(|text| words.number(text)).or(message.technique);
         }
-        Ok(Labels { settled, sources, replaced, words })
+        Ok(Labels { settled, sources, replaced, arrivals, words })
     }
 
     /// Every source with its id, oldest first.
@@ -141,7 +173,7 @@ impl Labels {
 /// corrects it. Otherwise a message that is also in a true sample belongs to that sample.
 fn outranks(new: &Source, old: &Source) -> bool {
     let bias = |source: &Source| match source.selection {
-        Selection::Sample => 0,
+        Selection::Sample | Selection::Stream(_) => 0,
         Selection::LabelledBy(_) => 1,
         Selection::MissedBy(_) => 2,
     };

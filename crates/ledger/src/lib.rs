@@ -4,6 +4,7 @@
 //! go through a [`Writer`], and are lost whole unless it commits.
 
 mod consent;
+mod draws;
 mod error;
 mod events;
 mod forget;
@@ -17,6 +18,7 @@ mod streams;
 mod trial;
 mod writer;
 
+pub use draws::Draw;
 pub use error::{Error, Result};
 pub use forget::Forgetting;
 pub use history::{LabelRecord, MessageRecord, ObservationRecord, RunRecord};

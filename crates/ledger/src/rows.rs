@@ -81,7 +81,7 @@ impl Trial {
         let last =
             self.ledger
                 .query_row("SELECT coalesce(max(id), 0) FROM messages", [], |row| row.get(0))?;
-        let labels = self.labels(last)?;
+        let mut labels = self.labels(last)?;
         let (mut numbers, mut keys, mut stored) = (Vec::new(), Vec::new(), Vec::new());
         let mut rows = Rows::default();
         let mut backgrounds = Vec::new();
@@ -137,7 +137,9 @@ impl Trial {
             rows.messages[message].campaign = campaign.map(|number| number.saturating_add(stated));
         }
         rows.sources = labels.sources;
-        Ok(Loaded { rows, numbers, keys, stored, backgrounds })
+        let mut loaded = Loaded { rows, numbers, keys, stored, backgrounds };
+        self.set_stream_aside(&mut loaded, &mut labels.arrivals)?;
+        Ok(loaded)
     }
 
     /// For each product in the plan, with the filter's own words mapped as the plan says now.
@@ -214,8 +216,14 @@ fn column(
         copies.clear();
         copies.extend(of_message.iter().map(|(_, observation)| *observation));
         // Without a label, a message counts as flagged if any copy was.
-        let label = loaded.rows.label(message).unwrap_or(Label::Legit);
+        let mut label = loaded.rows.label(message).unwrap_or(Label::Legit);
         column.verdicts[message] = fold(label, &mut copies);
+        // A label must not move a message to another stratum, by its verdicts or by its score.
+        if copies.len() > 1 && loaded.rows.part(message).is_some() {
+            let either = Label::ALL.map(|label| fold(label, &mut copies));
+            column.either.extend((either[0] != either[1]).then_some((message, either)));
+            label = Label::Legit;
+        }
         if let Some(score) = score(label, &copies) {
             column.scores[message] = score;
         }

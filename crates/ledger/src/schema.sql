@@ -26,7 +26,7 @@ CREATE TABLE messages (
 ) STRICT;
 
 -- Only appended. A row says that a source held the message, and how it was labelled there.
--- A row with no source is a review, and settles the label.
+-- A row with no source is a review, and settles the label or, without one, says "unsure".
 CREATE TABLE labels (
     id INTEGER PRIMARY KEY,
     message INTEGER NOT NULL,
@@ -38,9 +38,30 @@ CREATE TABLE labels (
     place TEXT,
     author TEXT,
     reason TEXT,
-    time INTEGER NOT NULL
+    time INTEGER NOT NULL,
+    undone INTEGER -- when the reviewer took it back
 ) STRICT;
 CREATE INDEX labels_of_message ON labels (message, place);
+
+-- A random order, fixed by the seed, of the messages up to last_message.
+CREATE TABLE draws (
+    id INTEGER PRIMARY KEY,
+    seed INTEGER NOT NULL,
+    last_message INTEGER NOT NULL,
+    last_label INTEGER NOT NULL,
+    time INTEGER NOT NULL
+) STRICT;
+
+-- The messages that a draw put before a reviewer, in that order.
+CREATE TABLE picks (
+    id INTEGER PRIMARY KEY,
+    message INTEGER NOT NULL UNIQUE,
+    draw INTEGER NOT NULL,
+    goal TEXT NOT NULL,
+    category TEXT,
+    stratum TEXT NOT NULL,
+    time INTEGER NOT NULL
+) STRICT;
 
 -- Only appended: runs, the lock, amendments, and changes to plan and labels.
 CREATE TABLE events (

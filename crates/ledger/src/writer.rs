@@ -110,7 +110,7 @@ impl Writer<'_> {
     pub fn source(&mut self, source: &Source) -> Result<i64> {
         let ledger = &self.trial.ledger;
         let (selection, product) = match &source.selection {
-            Selection::Sample => ("sample", None),
+            Selection::Sample | Selection::Stream(_) => ("sample", None),
             Selection::MissedBy(product) => ("missed-by", Some(product)),
             Selection::LabelledBy(product) => ("labelled-by", product.as_ref()),
         };

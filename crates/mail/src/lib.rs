@@ -13,6 +13,7 @@ pub mod limits;
 mod mime;
 mod outlook;
 mod read;
+mod reading;
 mod strip;
 
 pub use filing::{Filing, Role};
@@ -22,4 +23,5 @@ pub use inspect::{Forward, Inspection, inspect};
 pub use item::{Found, Item, Mail, Place, Problem, Skip};
 pub use mime::{Summary, summary};
 pub use read::{Options, Quoting, Reader, index_entry};
+pub use reading::{Attachment, Reading};
 pub use strip::strip_verdicts;

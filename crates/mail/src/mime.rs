@@ -169,6 +169,10 @@ impl<'a> Part<'a> {
     }
 }
 
+pub(crate) fn without_markup(html: &str) -> String {
+    html_to_text(html)
+}
+
 /// The entities between a multipart body's delimiter lines.
 fn split<'a, 'd>(
     body: &'a [u8],

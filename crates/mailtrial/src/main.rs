@@ -11,6 +11,7 @@ mod lookup;
 mod output;
 mod render;
 mod replay;
+mod review;
 mod rules;
 mod tables;
 mod toml_file;

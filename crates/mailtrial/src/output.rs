@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::{
     context::{Context, note},
-    render::{self, Document, html},
+    render::{self, Document, html, markdown, sheets},
 };
 
 #[derive(clap::Args, Default)]
@@ -19,6 +19,14 @@ pub struct Output {
     /// Also write the report as one self-contained web page
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
+
+    /// Also write it as Markdown
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+
+    /// Also write its figures as CSV files in this folder
+    #[arg(long, value_name = "DIR")]
+    pub csv: Option<PathBuf>,
 
     /// Also print what the web page folds away: every comparison, threshold and rule
     #[arg(long)]
@@ -43,8 +51,18 @@ impl Output {
         if let Some(path) = &self.html {
             save(path, html::render(&document).as_bytes())?;
         }
+        if let Some(path) = &self.markdown {
+            save(path, markdown::render(&document).as_bytes())?;
+        }
+        if let Some(folder) = &self.csv {
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("could not make the folder {}", folder.display()))?;
+            for (name, content) in sheets::render(report)? {
+                save(&folder.join(name), &content)?;
+            }
+        }
         context.print(json, || if self.full { document.unfolded() } else { document })?;
-        if let Some(path) = &self.html {
+        for path in [&self.html, &self.markdown, &self.csv].into_iter().flatten() {
             note(&format!("Wrote {}", path.display()));
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! One compact row per message. Tables and trials both reduce to this, and every count is derived
 //! from it.
 
-use std::num::NonZeroU32;
+use std::{collections::BTreeMap, num::NonZeroU32};
 
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +62,23 @@ pub enum Selection {
     MissedBy(String),
     /// The labels are the folders that a filter chose: this product, or one that is not named.
     LabelledBy(Option<String>),
+    /// Part of a stream that is labelled only here and there. Its labels are in no plain tally:
+    /// [`crate::stream`] estimates its rates.
+    Stream(Part),
+}
+
+/// How a message of a stream stands to the random draw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Part {
+    /// In no draw: there has been none, or it came later.
+    Undrawn,
+    /// In the draw with this seed, whether or not its turn has come.
+    Drawn(u64),
+    /// The same, and the reviewer skipped it or could not tell.
+    Unsure(u64),
+    /// The same, but labelled from elsewhere, such as a user's report.
+    Known(u64),
 }
 
 /// One product's results, in the order of [`Rows::messages`].
@@ -75,6 +92,9 @@ pub struct Column {
     pub has_window: bool,
     /// Its verdicts are known only for mail that it did not withhold, so it has no rates.
     pub survivors_only: bool,
+    /// Messages of a stream whose copies fared differently, so that the worst copy depends on the
+    /// label: each with its verdicts as an attack and as good mail.
+    pub either: BTreeMap<usize, [Verdicts; 2]>,
     pub timeline: Timeline,
     /// Which messages a sequential run had no need to scan. Empty unless it left some.
     pub spared: Vec<bool>,
@@ -108,7 +128,7 @@ impl Selection {
         match self {
             Selection::Sample | Selection::LabelledBy(None) => true,
             Selection::LabelledBy(Some(labeller)) => !labeller.eq_ignore_ascii_case(product),
-            Selection::MissedBy(_) => false,
+            Selection::MissedBy(_) | Selection::Stream(_) => false,
         }
     }
 }

@@ -94,6 +94,11 @@ pub(crate) fn logistic(log_odds: f64) -> f64 {
     1.0 / (1.0 + (-log_odds).exp())
 }
 
+pub(crate) fn ln_factorial(n: u64) -> f64 {
+    let x = n as f64;
+    if n == 0 { 0.0 } else { x * x.ln() - x + (TAU * x).ln() / 2.0 + stirling_error(n) }
+}
+
 /// ln(n!) less Stirling's approximation of it, for `n` of 1 or more.
 fn stirling_error(n: u64) -> f64 {
     let x = n as f64;

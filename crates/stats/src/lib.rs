@@ -10,7 +10,9 @@ pub mod measures;
 pub mod roc;
 mod search;
 pub mod sequential;
+pub mod signs;
 pub mod size;
+pub mod strata;
 
 pub use bounds::{BadConfidence, Bounds, Confidence};
 

@@ -29,6 +29,7 @@ pub use error::{Error, Result};
 pub use findings::{Findings, LabelFindings, ProductFindings, check_product_count};
 pub use join::{Joined, join};
 pub use labels::{LabelRow, read_labels};
+pub use layout::answers::{Answer, AnswerRow, read_answers};
 pub use options::{Absent, DateOrder, Options, Role};
 pub use reader::{Sink, read};
 pub use table::Table;

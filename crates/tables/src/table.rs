@@ -14,6 +14,8 @@ pub struct Table {
     pub product: Option<String>,
     /// Any verdicts in it are left unread.
     pub(crate) labels_only: bool,
+    /// Where its rows go, if it is a reviewer's spreadsheet.
+    pub(crate) answers: Option<std::sync::mpsc::Sender<crate::AnswerRow>>,
     pub(crate) origin: Origin,
 }
 
@@ -59,7 +61,7 @@ impl Table {
     }
 
     fn new(name: &str, origin: Origin) -> Table {
-        Table { name: name.into(), product: None, labels_only: false, origin }
+        Table { name: name.into(), product: None, labels_only: false, answers: None, origin }
     }
 
     /// The file's name without its extensions: `a` for `logs/a.csv.gz`.

@@ -36,7 +36,7 @@ impl Bound {
         let Some(messages) = Bounds::new(k.get(), n.get(), confidence) else {
             anyhow::bail!("N is 0: with no messages there is no rate");
         };
-        let rate = Rate { messages, campaigns: None, unresolved: 0, worst: None };
+        let rate = Rate { messages, campaigns: None, unresolved: 0, worst: None, estimated: false };
         context.print(&rate, || document(&messages, confidence))?;
         Ok(Exit::Done)
     }

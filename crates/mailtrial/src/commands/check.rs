@@ -42,16 +42,21 @@ impl Check {
         let mut loaded = trial.load(self.as_of.map(Instant::millis))?;
         if let Some(name) = &self.product {
             product::find(&trial.plan, name)?;
-            loaded.rows.products.retain(|column| column.name == *name);
         }
         ensure!(
             !loaded.rows.products.is_empty(),
             "this trial has no product to check. Add one: {}",
             context.command("product add NAME URL"),
         );
-        // A gate has no use for the analysis of thresholds, the slowest part of a report.
-        loaded.rows.products.iter_mut().for_each(|column| column.scores.clear());
+        // A gate has no use for other products, or for the analysis of thresholds, the slowest part
+        // of a report. But the strata of a review rest on both.
+        let is_wanted = |name: &String| self.product.as_ref().is_none_or(|wanted| wanted == name);
+        if loaded.rows.sources.iter().all(|source| source.selection.part().is_none()) {
+            loaded.rows.products.retain(|column| is_wanted(&column.name));
+            loaded.rows.products.iter_mut().for_each(|column| column.scores.clear());
+        }
         let mut report = Report::new(&loaded.rows, &plan);
+        report.products.retain(|product| is_wanted(&product.name));
         // The checks speak of gaps and campaigns themselves. These say what they leave out.
         report.caveats.retain(|caveat| {
             use CaveatKind::{
@@ -59,6 +64,8 @@ impl Check {
                 Unlabelled,
             };
             [
+                CaveatKind::NotSampled,
+                CaveatKind::AfterTheDraw,
                 OneLabel,
                 ConflictingLabels,
                 Unlabelled,

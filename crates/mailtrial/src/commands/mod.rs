@@ -16,6 +16,7 @@ pub mod product;
 mod relabel;
 mod replay;
 mod report;
+mod review;
 mod score;
 mod show;
 mod size;
@@ -53,6 +54,7 @@ commands! {
     replay::Replay,
     watch::Watch,
     import::Import,
+    review::Review,
     status::Status,
     report::Report,
     check::Check,

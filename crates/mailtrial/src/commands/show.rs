@@ -112,9 +112,10 @@ fn label(record: &LabelRecord) -> String {
     match &record.source {
         Some(source) => format!("Added {label} from {}", record.place.as_ref().unwrap_or(source)),
         None => format!(
-            "Relabelled {label}{}{}",
+            "Relabelled {label}{}{}{}",
             detail(" by ", &record.author),
-            detail(": ", &record.reason)
+            detail(": ", &record.reason),
+            if record.undone.is_some() { " (undone)" } else { "" },
         ),
     }
 }

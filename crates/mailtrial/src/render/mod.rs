@@ -2,9 +2,12 @@
 //! and each format renders that.
 
 pub mod chart;
+pub mod csv;
 mod document;
 pub mod html;
+pub mod markdown;
 pub mod report;
+pub mod sheets;
 pub mod test_plan;
 pub mod text;
 

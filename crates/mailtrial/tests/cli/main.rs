@@ -8,6 +8,8 @@ mod mock;
 mod planning;
 mod replay;
 mod report;
+mod review;
 mod sandbox;
 mod score;
+mod served;
 mod trial;

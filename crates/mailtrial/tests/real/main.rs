@@ -1,11 +1,15 @@
 //! Tests that need real filters, the public corpus or the shared sample files. `.ci/real` provides
 //! them. Whatever is missing is a failure, never a skip.
 
+mod browser;
 mod filters;
 mod full_disk;
 #[allow(dead_code, reason = "the other test binary uses the rest")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
+#[allow(dead_code, reason = "the other test binary uses the rest")]
+#[path = "../cli/served.rs"]
+mod served;
 
 use std::path::PathBuf;
 

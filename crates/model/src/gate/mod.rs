@@ -50,6 +50,16 @@ pub struct Check {
     pub message: String,
 }
 
+impl Decision {
+    fn between(low: f64, upper: f64, limit: f64) -> Decision {
+        match () {
+            () if upper <= limit => Decision::Pass,
+            () if low > limit => Decision::Fail,
+            () => Decision::Undecided,
+        }
+    }
+}
+
 impl Check {
     /// The product against every limit in the plan.
     pub fn all(rows: &Rows, column: &Column, plan: &Plan) -> Vec<Check> {
@@ -61,11 +71,7 @@ impl Check {
     pub fn new(evidence: &Evidence, limit: f64, confidence: Confidence) -> Check {
         let upper = evidence.weakest(UNRESOLVED | NOT_RUN, confidence).map_or(1.0, |b| b.upper);
         let low = evidence.low(confidence);
-        let decision = match () {
-            () if upper <= limit => Decision::Pass,
-            () if low > limit => Decision::Fail,
-            () => Decision::Undecided,
-        };
+        let decision = Decision::between(low, upper, limit);
         let mut check = Check {
             measure: evidence.scope.label.measure(),
             category: evidence.scope.category.map(String::from),
@@ -84,6 +90,50 @@ impl Check {
             check.message = [check.message, remedy].join(" ").trim_end().into();
         }
         check
+    }
+
+    /// The same for a rate that was estimated from a review of live mail.
+    pub(crate) fn of_estimate(
+        scope: Scope,
+        rate: Option<Rate>,
+        limit: f64,
+        confidence: Confidence,
+    ) -> Check {
+        let all = || {
+            rate.iter().flat_map(|rate| [Some(rate.messages), rate.campaigns, rate.worst]).flatten()
+        };
+        let upper = all().map(|bounds| bounds.upper).reduce(f64::max).unwrap_or(1.0);
+        // Mail without a verdict could lower the rate too, by an amount that is not estimated.
+        let low = all()
+            .map(|bounds| bounds.low)
+            .reduce(f64::min)
+            .filter(|_| rate.is_some_and(|rate| rate.worst.is_none()));
+        let low = low.unwrap_or(0.0);
+        let decision = Decision::between(low, upper, limit);
+        let (standing, remedy) = match decision {
+            Decision::Pass => ("is under", ""),
+            Decision::Fail => ("is over", ""),
+            Decision::Undecided => {
+                ("is not shown to be under", " `mailtrial review --goal rates` narrows that.")
+            }
+        };
+        Check {
+            measure: scope.label.measure(),
+            category: scope.category.map(String::from),
+            limit,
+            decision,
+            rate,
+            upper,
+            low,
+            more_messages: None,
+            message: format!(
+                "The {} {standing} {}: from the review of live mail it is between {} and {}, at {confidence} confidence.{remedy}",
+                scope.rate_name(),
+                percent(limit),
+                percent(low),
+                percent(upper),
+            ),
+        }
     }
 
     fn finding(&self, evidence: &Evidence, confidence: Confidence) -> String {

@@ -25,6 +25,8 @@ pub struct About {
 pub struct Source {
     /// Drawn at random from a stream, so that its copies are independent evidence.
     pub independent: bool,
+    /// No verdict chose what was labelled, so it gives rates even among mostly unlabelled mail.
+    pub fair_sample: bool,
     pub origin: Option<String>,
     pub curation: Option<String>,
     /// `person`, `model`, `filter`, or the name of a product.

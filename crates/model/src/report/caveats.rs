@@ -19,6 +19,7 @@ pub struct Caveat {
 #[serde(rename_all = "kebab-case")]
 pub enum CaveatKind {
     MadeUpMail,
+    NotSampled,
     OneLabel,
     TooSmall,
     TrainedOnThisMail,
@@ -26,6 +27,9 @@ pub enum CaveatKind {
     AdvanceLook,
     ConflictingLabels,
     Unlabelled,
+    WideBounds,
+    Unsure,
+    AfterTheDraw,
     NotRun,
     StoppedEarly,
     Unpaired,
@@ -113,7 +117,7 @@ fn labels(report: &Report) -> Vec<Caveat> {
     caveats
 }
 
-fn gaps(product: &ProductReport, plan: &Plan) -> Vec<Caveat> {
+pub(super) fn gaps(product: &ProductReport, plan: &Plan) -> Vec<Caveat> {
     let ProductReport { name, unresolved, .. } = product;
     let mut caveats = Vec::new();
     if product.stopped_early {
@@ -187,7 +191,7 @@ fn sources(rows: &Rows) -> Vec<Caveat> {
         let mail = format!("{} ({})", source.name, messages(size));
         Some(match &source.selection {
             _ if size == 0 => return None,
-            Selection::Sample => return None,
+            Selection::Sample | Selection::Stream(_) => return None,
             Selection::MissedBy(product) => Caveat::new(
                 CaveatKind::SelectedSource,
                 format!(

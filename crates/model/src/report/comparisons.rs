@@ -53,6 +53,8 @@ pub enum Test {
     Fisher,
     /// One of them stopped early, at a point that its own errors chose.
     Sequential,
+    /// A sign test on reviewed disagreements. `only_a` and `only_b` are those in the sample.
+    Sample,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -142,7 +144,7 @@ fn has_disputed_labels(rows: &Rows, a: &ProductTally, b: &ProductTally) -> bool 
     })
 }
 
-fn name_winners(family: &mut [Comparison], confidence: Confidence) {
+pub(super) fn name_winners(family: &mut [Comparison], confidence: Confidence) {
     let corrected = compare::holm(&family.iter().map(|one| one.p).collect::<Vec<_>>());
     for (one, p_corrected) in family.iter_mut().zip(corrected) {
         one.p_corrected = p_corrected;

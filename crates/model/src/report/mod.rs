@@ -13,6 +13,7 @@ mod rate;
 mod record;
 mod rules;
 mod soundness;
+mod stream;
 mod summary;
 mod thresholds;
 mod vbspam;
@@ -31,6 +32,7 @@ pub use product::{Accuracy, Counts, KnownMisses, ProductReport, Slice, Unresolve
 pub use rate::Rate;
 pub use record::{Lock, ProductRecord, Record, SourceRecord};
 pub use rules::RuleHits;
+pub use stream::{Estimates, Progress, Question, StratumReport, StreamReport};
 pub use thresholds::{AtEqualFalseAlarms, AtFixedRate, Point, ScoreReport, Setting, Thresholds};
 pub use vbspam::VbSpam;
 
@@ -47,6 +49,8 @@ pub struct Report {
     pub products: Vec<ProductReport>,
     pub comparisons: Vec<Comparison>,
     pub thresholds: Thresholds,
+    /// `None` where there is no live mail.
+    pub stream: Option<StreamReport>,
     pub weights: indexmap::IndexMap<String, f64>,
     pub leaders: Vec<Leader>,
     /// The gravest first.
@@ -83,6 +87,7 @@ impl Report {
             products: tallies.iter().map(|tally| ProductReport::new(tally, rows, plan)).collect(),
             thresholds: Thresholds::new(rows, &campaigns, &comparisons, plan),
             comparisons,
+            stream: None,
             weights: plan.weights.iter().map(|(name, weight)| (name.clone(), weight.0)).collect(),
             leaders: Vec::new(),
             caveats: Vec::new(),
@@ -94,6 +99,7 @@ impl Report {
         report.leaders = leaders::find(&report.products);
         report.add_caveats(comparisons::caveats(&report.comparisons));
         report.summary = [ranking::write(&report), summary::write(&report)].concat();
+        report.add_stream(rows, &campaigns, plan);
         report
     }
 

@@ -15,7 +15,7 @@ pub struct Points {
     pub yes_or_no: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Rating {
     #[serde(serialize_with = "whole")]
     pub earned: f64,

@@ -44,7 +44,7 @@ pub struct ProductReport {
     pub false_alarm_rules: Vec<RuleHits>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Counts {
     pub tp: u64,
     #[serde(rename = "fn")]
@@ -70,7 +70,7 @@ pub struct Accuracy {
 }
 
 /// The error rate in one category or technique.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Slice {
     pub name: String,
     /// ATT&CK's name for a technique.
@@ -248,7 +248,7 @@ fn slices<'a>(
 }
 
 /// `None` unless every category that has a weight was measured.
-fn weighted_fnr(categories: &[Slice], plan: &Plan) -> Option<f64> {
+pub(super) fn weighted_fnr(categories: &[Slice], plan: &Plan) -> Option<f64> {
     let (mut sum, mut total) = (0.0, 0.0);
     for (name, weight) in plan.weights.iter().filter(|(_, weight)| weight.0 > 0.0) {
         sum += weight.0 * categories.iter().find(|slice| slice.is_attack_named(name))?.last?.rate;

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Comparison, Report, Withheld};
+use super::{Comparison, Report, Test, Withheld};
 use crate::{
     Label,
     figures::{count, counted, list},
@@ -17,7 +17,8 @@ pub fn write(report: &Report) -> Vec<String> {
     let by_pair = overall.chunk_by(|x, y| (&x.a, &x.b) == (&y.a, &y.b));
     let mut paragraphs: Vec<_> = by_pair.filter_map(rerun).collect();
     if !overall.is_empty() {
-        let mut sentences = Label::ALL.map(|label| on_rate(label, &overall, report)).concat();
+        let mut sentences =
+            Label::ALL.map(|label| on_rate(label, &overall, report.products.len())).concat();
         sentences.extend(exceptions(&overall, report));
         sentences.extend(withheld(&overall));
         paragraphs.push(sentences.join(" "));
@@ -26,7 +27,7 @@ pub fn write(report: &Report) -> Vec<String> {
     paragraphs
 }
 
-fn fewer(label: Label) -> &'static str {
+pub(super) fn fewer(label: Label) -> &'static str {
     label.pick("misses less", "raises fewer false alarms")
 }
 
@@ -47,7 +48,7 @@ fn rerun(pair: &[&Comparison]) -> Option<String> {
     ))
 }
 
-fn on_rate(label: Label, overall: &[&Comparison], report: &Report) -> Vec<String> {
+pub(super) fn on_rate(label: Label, overall: &[&Comparison], products: usize) -> Vec<String> {
     let of_rate = || overall.iter().copied().filter(move |one| one.label == label);
     if of_rate().next().is_none() {
         return vec![format!("No two products can be compared on {}.", label.errors_name())];
@@ -61,7 +62,7 @@ fn on_rate(label: Label, overall: &[&Comparison], report: &Report) -> Vec<String
         }
     }
     beaten.sort_by(|_, x, _, y| y.len().cmp(&x.len()));
-    if report.products.len() > FEW && !beaten.is_empty() {
+    if products > FEW && !beaten.is_empty() {
         return vec![leaders(label, of_rate(), &beaten)];
     }
     let wins =
@@ -93,7 +94,9 @@ fn on_rate(label: Label, overall: &[&Comparison], report: &Report) -> Vec<String
 /// Why the evidence is too thin.
 fn thin(one: &Comparison) -> String {
     let tested = one.tested;
-    if tested.n == 0 {
+    if one.test == Test::Sample {
+        return "the labels so far do not settle it".into();
+    } else if tested.n == 0 {
         return "they judged different mail, and chance could explain the difference".into();
     } else if tested.only_a + tested.only_b == 0 {
         return match one.messages.only_a + one.messages.only_b {
@@ -179,7 +182,7 @@ fn withheld(overall: &[&Comparison]) -> Vec<String> {
         .collect()
 }
 
-fn limits(report: &Report) -> Option<String> {
+pub(super) fn limits(report: &Report) -> Option<String> {
     let standings = [
         (Decision::Pass, "Within the plan's limits"),
         (Decision::Fail, "Over a limit of the plan"),

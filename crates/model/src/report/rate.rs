@@ -16,6 +16,9 @@ pub struct Rate {
     pub unresolved: u64,
     /// As it would be if all of those were errors.
     pub worst: Option<Bounds>,
+    /// Whether `k` and `n` are estimates for a stream. The bounds do not then follow from them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
 }
 
 impl Rate {
@@ -45,6 +48,7 @@ impl Rate {
             messages: bounds((k, n))?,
             campaigns: (campaigns.1 < n).then_some(campaigns).and_then(bounds),
             unresolved,
+            estimated: false,
             worst: (unresolved > 0).then_some((k + unresolved, n + unresolved)).and_then(bounds),
         })
     }

@@ -3,4 +3,5 @@
 mod draws;
 mod reference;
 mod simulations;
+mod strata;
 mod worked_figures;

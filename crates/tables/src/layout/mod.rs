@@ -1,5 +1,6 @@
 //! What the columns of a table mean. A layout is one file, and one line in [`LAYOUTS`].
 
+pub mod answers;
 mod plain;
 
 use crate::{
@@ -28,5 +29,8 @@ pub(crate) fn recognise(
     table: &Table,
     options: &Options,
 ) -> Result<Option<Box<dyn Layout>>> {
+    if let Some(rows) = &table.answers {
+        return answers::recognise(header, rows);
+    }
     LAYOUTS.iter().find_map(|recognise| recognise(header, table, options).transpose()).transpose()
 }

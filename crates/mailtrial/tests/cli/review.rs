@@ -49,7 +49,11 @@ fn export(sandbox: &Sandbox, options: &str) -> Vec<String> {
 }
 
 fn answer(sandbox: &Sandbox, ids: &[String], cells: impl Fn(&str) -> &str) -> Value {
-    let rows: String = ids.iter().map(|id| format!("{id},{}\n", cells(id))).collect();
+    let row = |id: &String| {
+        let (label, category) = cells(id).split_once(',').unwrap_or((cells(id), ""));
+        format!("{id},{label},{category}\n")
+    };
+    let rows: String = ids.iter().map(row).collect();
     sandbox.write("in.csv", format!("id,label,category\n{rows}"));
     sandbox.json("review --import in.csv --author kim")
 }

@@ -34,7 +34,7 @@ pub enum Answer {
 pub fn read_answers(path: &Path) -> Result<Vec<AnswerRow>> {
     let (sender, rows) = mpsc::channel();
     let table = Table { answers: Some(sender), ..Table::from_path(path).for_labels() };
-    let account = read(&table, &Options::default(), &mut |_, _| Ok(()))?;
+    let account = read(&table, &Options::default(), &mut |_, _, _| Ok(()))?;
     match account.failed.count {
         0 => Ok(rows.try_iter().collect()),
         _ => Err(Error::new(account.failed.listed())),

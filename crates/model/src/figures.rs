@@ -41,6 +41,14 @@ pub fn percent(fraction: f64) -> String {
     }
 }
 
+/// A number with three significant digits, and all those before the point: `0.0123`, `12.3`, `12,345`.
+pub fn rounded(number: f64) -> String {
+    match number >= 99.0 {
+        true => count(number.round() as u64),
+        false => percent(number / 100.0).replace('%', ""),
+    }
+}
+
 /// `1 in 2,500`, or `none` for a rate of zero.
 pub fn one_in(fraction: f64) -> String {
     let inverse = 1.0 / fraction;

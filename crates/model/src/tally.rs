@@ -8,6 +8,9 @@ use crate::{Column, Group, Label, Outcome, Rows, Unresolved, Verdict, Verdicts};
 pub struct Campaigns {
     /// Campaign and message index, in order.
     members: Vec<(u32, u32)>,
+    /// Each member's group. Campaigns lie scattered among the rows, and every count would otherwise
+    /// fetch these one by one from main memory.
+    groups: Vec<u32>,
 }
 
 /// One product's verdicts on a set of messages with one label, at one of the two moments.
@@ -39,6 +42,8 @@ pub struct ProductTally<'a> {
     campaigns: &'a Campaigns,
     pub column: &'a Column,
     groups: Vec<Tallies>,
+    /// In the order of [`Campaigns::members`].
+    copies: Vec<Verdicts>,
 }
 
 impl Campaigns {
@@ -49,7 +54,14 @@ impl Campaigns {
         members.sort_unstable_by_key(|&(campaign, index)| {
             u64::from(campaign) << 32 | u64::from(index)
         });
-        Campaigns { members }
+        let groups = members.iter().map(|member| rows.messages[member.1 as usize].group).collect();
+        Campaigns { members, groups }
+    }
+
+    /// Every message in a campaign, in order: its campaign, its index and its group.
+    pub fn members(&self) -> impl Iterator<Item = (u32, usize, usize)> {
+        let members = self.members.iter().zip(&self.groups);
+        members.map(|(&(campaign, message), &group)| (campaign, message as usize, group as usize))
     }
 
     /// For each campaign, the indexes of its messages.
@@ -67,7 +79,8 @@ impl<'a> ProductTally<'a> {
         for (row, verdicts) in rows.messages.iter().zip(&column.verdicts) {
             groups[row.group as usize].count(*verdicts);
         }
-        ProductTally { rows, campaigns, column, groups }
+        let copies = campaigns.members().map(|(_, message, _)| column.verdicts[message]).collect();
+        ProductTally { rows, campaigns, column, groups, copies }
     }
 
     /// Each labelled group with its tallies, in which campaigns play no part.
@@ -104,23 +117,15 @@ impl<'a> ProductTally<'a> {
         }
         // For each slice and moment: the last campaign that had a verdict there, and an error.
         let mut latest = vec![[(None, None); 2]; count];
-        for (campaign, members) in self.campaigns.iter().enumerate() {
-            for message in members {
-                let Some((slice, label)) = places[self.rows.messages[message].group as usize]
-                else {
-                    continue;
-                };
-                let (Tallies { delivery, last, .. }, verdicts) =
-                    (&mut slices[slice], self.column.verdicts[message]);
-                let moments = [(delivery, verdicts.delivery), (last, verdicts.last)];
-                for ((tally, verdict), (judged, erred)) in
-                    moments.into_iter().zip(&mut latest[slice])
-                {
-                    let Some(is_error) = verdict.is_error(label) else { continue };
-                    tally.copies += u64::from(judged.replace(campaign) == Some(campaign));
-                    tally.copied_errors +=
-                        u64::from(is_error && erred.replace(campaign) == Some(campaign));
-                }
+        for ((campaign, _, group), verdicts) in self.campaigns.members().zip(&self.copies) {
+            let Some((slice, label)) = places[group] else { continue };
+            let Tallies { delivery, last, .. } = &mut slices[slice];
+            let moments = [(delivery, verdicts.delivery), (last, verdicts.last)];
+            for ((tally, verdict), (judged, erred)) in moments.into_iter().zip(&mut latest[slice]) {
+                let Some(is_error) = verdict.is_error(label) else { continue };
+                tally.copies += u64::from(judged.replace(campaign) == Some(campaign));
+                tally.copied_errors +=
+                    u64::from(is_error && erred.replace(campaign) == Some(campaign));
             }
         }
         slices

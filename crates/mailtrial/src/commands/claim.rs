@@ -212,8 +212,8 @@ fn document(Audited { audit, own }: &Audited) -> Document {
     for label in Label::ALL {
         let Some(figure) = label.pick(&audit.fnr, &audit.fpr) else {
             document.paragraph(format!(
-                "No {} is claimed. One rate alone is half a result: a filter can bring it to zero by \
-                 flagging {}.",
+                "No {} is claimed, and one rate alone is half a result: a filter that flags {} \
+                 would meet the other.",
                 label.rate_name(),
                 label.pick("nothing", "everything"),
             ));

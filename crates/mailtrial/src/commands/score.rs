@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use mailtrial_model::{Duration, Instant, Plan, Report};
 use mailtrial_tables::{Findings, Joined, join};
@@ -8,6 +10,7 @@ use crate::{
     output::Output,
     render::Document,
     tables::{Tables, describe},
+    toml_file,
 };
 
 /// Report on tables of labels and verdicts, with no trial
@@ -23,6 +26,10 @@ use crate::{
 pub struct Score {
     #[command(flatten)]
     tables: Tables,
+
+    /// A file like trial.toml, for confidence, weights, points, limits, costs and traffic
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
 
     /// How long after delivery a removal still counts as a catch [default: 48h]
     #[arg(long, value_name = "DURATION")]
@@ -52,7 +59,8 @@ impl Score {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let tables = self.tables.tables();
         ensure!(!tables.is_empty(), "name a table to score. `mailtrial score --help` has examples");
-        let mut plan = Plan::default();
+        let plan = self.plan.as_deref().map(|path| toml_file::read(path, Plan::parse));
+        let mut plan = plan.transpose()?.unwrap_or_default();
         plan.window = self.window.unwrap_or(plan.window);
         plan.grace = self.grace.unwrap_or(plan.grace);
         let Joined { rows, findings } =

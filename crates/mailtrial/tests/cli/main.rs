@@ -1,7 +1,9 @@
 //! Tests of the `mailtrial` command as users run it, linked as one binary.
 
+mod claim;
 mod demo;
 mod forget;
+mod gate;
 mod import;
 mod lock;
 mod mock;

@@ -2,6 +2,7 @@
 //! them. Whatever is missing is a failure, never a skip.
 
 mod browser;
+mod decisions;
 mod filters;
 mod full_disk;
 #[allow(dead_code, reason = "the other test binary uses the rest")]

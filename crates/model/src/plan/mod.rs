@@ -40,8 +40,7 @@ pub struct Plan {
     pub about: About,
     pub limits: Limits,
     pub traffic: Traffic,
-    /// How many misses are as bad as one false alarm.
-    pub false_alarm_cost: Amount,
+    pub false_alarm_cost: Option<Amount>,
     pub sources: IndexMap<String, Source>,
     pub products: IndexMap<String, Product>,
 }
@@ -67,7 +66,7 @@ impl Default for Plan {
             about: About::default(),
             limits: Limits::default(),
             traffic: Traffic::default(),
-            false_alarm_cost: Amount(50.0),
+            false_alarm_cost: None,
             sources: IndexMap::new(),
             products: IndexMap::new(),
         }

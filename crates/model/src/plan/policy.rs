@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::{Money, Plan};
 use crate::{Count, Label, Limit};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -83,6 +84,21 @@ impl Scope<'_> {
     pub fn rate_name(&self) -> String {
         let category = self.category.map(|name| format!(" in {name}")).unwrap_or_default();
         format!("{}{category}", self.label.rate_name())
+    }
+}
+
+impl Plan {
+    /// How many misses are as bad as one false alarm: as stated, or as the money table has it, or else
+    /// SpamAssassin's default.
+    pub fn false_alarm_cost(&self) -> f64 {
+        let in_money = |money: &Money| {
+            let dearer =
+                money.categories.values().map(|of| of.share.get() * (of.miss.0 - money.miss.0));
+            Some(money.false_alarm.0 / (money.miss.0 + dearer.sum::<f64>()))
+                .filter(|cost| cost.is_finite())
+        };
+        let stated = self.false_alarm_cost.map(|cost| cost.0);
+        stated.or(self.money.as_ref().and_then(in_money)).unwrap_or(50.0)
     }
 }
 

@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 
 use super::{
     Caveat, CaveatKind,
-    pairs::{self, Overlap, Pair, Place},
+    pairs::{self, Marks, Overlap, Pair},
     product::NO_CATEGORY,
 };
 use crate::{
@@ -77,19 +77,33 @@ pub fn all(
     tallies: &[ProductTally],
     plan: &Plan,
 ) -> Vec<Comparison> {
+    if tallies.len() < 2 {
+        return Vec::new();
+    }
     let scopes = scopes(rows);
+    let marks = |tally: &ProductTally| {
+        Marks::new(rows, tally.column, |message, label| {
+            tally.column.verdicts[message].last.is_error(label)
+        })
+    };
+    let marks: Vec<_> = tallies.iter().map(marks).collect();
     let (mut overall, mut by_category) = (Vec::new(), Vec::new());
-    for (a, b) in pairs_of(tallies, plan) {
-        let place = |group: &Group| -> Option<Place> {
-            let label = group.truth.label().filter(|_| a.is_rated(group) && b.is_rated(group))?;
+    for indexes in pairs_of(tallies, plan) {
+        let [a, b] = indexes.map(|index| &tallies[index]);
+        let place = |group: &Group| {
+            let label = group.truth.label().filter(|_| a.is_rated(group) && b.is_rated(group));
             let category = group.category.as_deref().unwrap_or(NO_CATEGORY);
-            let slot = |category| scopes.binary_search(&(label, category)).ok();
-            Some((label, [None, Some(category)].into_iter().filter_map(slot).collect()))
+            let slot = |category| scopes.binary_search(&(label?, category)).ok();
+            [None, Some(category)].into_iter().filter_map(slot).collect()
         };
         let places: Vec<_> = rows.groups.iter().map(place).collect();
-        let counted = pairs::count(rows, campaigns, &places, scopes.len(), |message, label| {
-            [a, b].map(|tally| tally.column.verdicts[message].last.is_error(label))
-        });
+        let counted = pairs::count(
+            rows,
+            campaigns,
+            &places,
+            scopes.len(),
+            indexes.map(|index| &marks[index]),
+        );
         let unreviewed = has_disputed_labels(rows, a, b);
         for (&(label, category), pair) in scopes.iter().zip(&counted) {
             let Some(mut found) = Comparison::new([a, b], label, pair, plan) else { continue };
@@ -105,13 +119,9 @@ pub fn all(
 }
 
 /// In the order of the products, except that a rerun comes second.
-fn pairs_of<'a, 'b>(
-    tallies: &'a [ProductTally<'b>],
-    plan: &'a Plan,
-) -> impl Iterator<Item = (&'a ProductTally<'b>, &'a ProductTally<'b>)> {
-    let pairs =
-        tallies.iter().enumerate().flat_map(|(i, a)| tallies[i + 1..].iter().map(move |b| (a, b)));
-    pairs.map(|(a, b)| if is_rerun(b, a, plan) { (b, a) } else { (a, b) })
+fn pairs_of(tallies: &[ProductTally], plan: &Plan) -> impl Iterator<Item = [usize; 2]> {
+    let pairs = (0..tallies.len()).flat_map(|a| (a + 1..tallies.len()).map(move |b| [a, b]));
+    pairs.map(|[a, b]| if is_rerun(&tallies[b], &tallies[a], plan) { [b, a] } else { [a, b] })
 }
 
 fn is_rerun(old: &ProductTally, new: &ProductTally, plan: &Plan) -> bool {

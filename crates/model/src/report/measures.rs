@@ -35,7 +35,7 @@ impl Measures {
             let (low, high) = (rate.low.min(once.low), rate.high.max(once.high));
             Some(Estimate { value: rate.rate * mail, low: low * mail, high: high * mail })
         };
-        let false_alarm_cost = plan.false_alarm_cost.0;
+        let false_alarm_cost = plan.false_alarm_cost();
         Some(Measures {
             lam: measures::lam(fnr.k, fnr.n, fpr.k, fpr.n),
             tcr: measures::total_cost_ratio(fnr.k, fnr.n, fpr.k, false_alarm_cost),

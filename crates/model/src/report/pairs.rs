@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Campaigns, Label, Rows};
+use crate::{Campaigns, Column, Label, Row, Rows};
 
 /// The errors of two products on what both judged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -25,69 +25,75 @@ pub struct Pair {
     pub left_out: u64,
 }
 
-/// The label of a group's mail, and the slots that it is counted in.
-pub type Place = (Label, Vec<usize>);
+/// What one product did with each message: nothing (0), the right thing (1) or the wrong one (2). A
+/// byte each keeps a million in the cache, for the many pairs that read them.
+pub struct Marks(Vec<u8>);
 
-/// What each product did with a message: nothing (0), the right thing (1) or the wrong one (2).
-/// `3 * a + b` is the message's cell, and a campaign is the set of its messages' cells.
+/// `3 * a + b` of its two marks is a message's cell, and a campaign is the set of its messages' cells.
 type Cells = u16;
 const BOTH_JUDGED: Cells = 0b110_110_000;
 const JUDGED: [Cells; 2] = [0b111_111_000, 0b110_110_110];
 const WRONG: [Cells; 2] = [0b111_000_000, 0b100_100_100];
 
-/// A pair for each of `slots`. `places` is by group. `is_error` gives both products' results on a
-/// message, with `None` for one that did not judge it.
+impl Marks {
+    /// `is_error` gives `None` for a message that the product did not judge. Only mail that may count
+    /// towards its rates is marked.
+    pub fn new(
+        rows: &Rows,
+        product: &Column,
+        is_error: impl Fn(usize, Label) -> Option<bool>,
+    ) -> Self {
+        let labels: Vec<_> =
+            rows.groups.iter().map(|group| rows.rated_label(group, product)).collect();
+        let mark = |(message, row): (usize, &Row)| {
+            let is_error = labels[row.group as usize].and_then(|label| is_error(message, label));
+            is_error.map_or(0, |is_error| 1 + u8::from(is_error))
+        };
+        Marks(rows.messages.iter().enumerate().map(mark).collect())
+    }
+}
+
+/// A pair for each of `slots`. `places` gives the slots that each group is counted in.
 pub fn count(
     rows: &Rows,
     campaigns: &Campaigns,
-    places: &[Option<Place>],
+    places: &[Vec<usize>],
     slots: usize,
-    is_error: impl Fn(usize, Label) -> [Option<bool>; 2],
+    [a, b]: [&Marks; 2],
 ) -> Vec<Pair> {
-    let cell = |message, label| {
-        let [a, b] = is_error(message, label).map(|error| error.map_or(0, |e| 1 + usize::from(e)));
-        3 * a + b
-    };
+    let cells: Vec<u8> = a.0.iter().zip(&b.0).map(|(a, b)| 3 * a + b).collect();
     // By group and cell: messages that stand alone, and those in campaigns.
     let mut counts = vec![[[0; 2]; 9]; places.len()];
-    for (message, row) in rows.messages.iter().enumerate() {
-        if let Some((label, _)) = places[row.group as usize] {
-            let in_campaign = usize::from(row.campaign.is_some());
-            counts[row.group as usize][cell(message, label)][in_campaign] += 1;
-        }
+    for (row, cell) in rows.messages.iter().zip(&cells) {
+        counts[row.group as usize][usize::from(*cell)][usize::from(row.campaign.is_some())] += 1;
     }
     let mut pairs = vec![Pair::default(); slots];
     for (place, cells) in places.iter().zip(counts) {
-        for &slot in place.iter().flat_map(|(_, slots)| slots) {
+        for &slot in place {
             for (cell, [single, copies]) in cells.into_iter().enumerate().skip(1) {
                 let pair = &mut pairs[slot];
                 pair.messages.add(1 << cell, single + copies);
                 pair.left_out += if BOTH_JUDGED & 1 << cell == 0 { single + copies } else { 0 };
-                pair.add_campaigns(1 << cell, single);
+                pair.add_campaign(1 << cell, single);
             }
         }
     }
-    let (mut seen, mut touched): (Vec<Cells>, _) = (vec![0; slots], Vec::new());
-    for members in campaigns.iter() {
-        for message in members {
-            let Some((label, slots)) = &places[rows.messages[message].group as usize] else {
-                continue;
-            };
-            let cells = 1 << cell(message, *label);
-            for &slot in slots {
-                touched.extend((seen[slot] == 0).then_some(slot));
-                seen[slot] |= cells;
+    // For each slot: the campaign that it is counting, and that campaign's cells so far.
+    let mut open: Vec<(u32, Cells)> = vec![(0, 0); slots];
+    for (campaign, message, group) in campaigns.members() {
+        for &slot in &places[group] {
+            if open[slot].0 != campaign {
+                pairs[slot].add_campaign(std::mem::replace(&mut open[slot], (campaign, 0)).1, 1);
             }
-        }
-        for slot in touched.drain(..) {
-            pairs[slot].add_campaigns(std::mem::take(&mut seen[slot]), 1);
+            open[slot].1 |= 1 << cells[message];
         }
     }
+    pairs.iter_mut().zip(open).for_each(|(pair, (_, cells))| pair.add_campaign(cells, 1));
     pairs
 }
 
 impl Pair {
-    fn add_campaigns(&mut self, cells: Cells, times: u64) {
+    fn add_campaign(&mut self, cells: Cells, times: u64) {
         self.campaigns.add(cells, times);
         for (side, (errors, judged)) in self.alone.iter_mut().enumerate() {
             *errors += times * u64::from(cells & WRONG[side] != 0);

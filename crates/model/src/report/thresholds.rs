@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::{
     Comparison, Rate,
-    pairs::{self, Overlap, Place},
+    pairs::{self, Marks, Overlap},
 };
 use crate::{Campaigns, Column, Group, Label, Plan, Rows, Verdict};
 
@@ -193,8 +193,7 @@ impl ScoreReport {
         }
         let setting = |threshold| Setting::new(samples, threshold, plan.confidence);
         let at_fixed = |target_fpr: f64| {
-            let most =
-                Some((target_fpr * legit.count() as f64 + 1e-6) as u64).filter(|most| *most > 0)?;
+            let most = Some(most_flagged(target_fpr, legit)).filter(|most| *most > 0)?;
             let threshold = roc::rounded_threshold(attacks, legit, legit.threshold_flagging(most));
             Some(AtFixedRate { target_fpr, setting: setting(threshold)? })
         };
@@ -213,6 +212,11 @@ impl ScoreReport {
     }
 }
 
+/// How many of the good messages a false alarm rate allows. The margin is for binary rounding.
+fn most_flagged(fpr: f64, legit: &Scores) -> u64 {
+    (fpr * legit.count() as f64 + 1e-6) as u64
+}
+
 fn recommended(samples: &[Sample; 2], plan: &Plan) -> Option<Setting> {
     let half =
         |held_out| samples.each_ref().map(|s| s.messages.only(|one| one.held_out == held_out));
@@ -223,7 +227,7 @@ fn recommended(samples: &[Sample; 2], plan: &Plan) -> Option<Setting> {
     let share =
         plan.traffic.attack_share_or(samples[0].messages.count(), samples[1].messages.count());
     let miss = share / attacks.count() as f64;
-    let false_alarm = plan.false_alarm_cost.0 * (1.0 - share) / legit.count() as f64;
+    let false_alarm = plan.false_alarm_cost() * (1.0 - share) / legit.count() as f64;
     let cheapest = roc::cheapest_threshold(&attacks, &legit, miss, false_alarm);
     let held_out = [
         Sample::new(Label::Attack, held_attacks, samples[0].unresolved.div_ceil(2)),
@@ -240,39 +244,44 @@ fn at_equal_false_alarms(
     comparisons: &[Comparison],
     confidence: Confidence,
 ) -> Vec<AtEqualFalseAlarms> {
-    let fewest = products.iter().map(|(_, legit)| legit.count()).min().unwrap_or(0) as f64;
-    let is_measurable = |rate: &f64| rate * fewest + 1e-6 >= FEWEST as f64;
+    let is_measurable =
+        |fpr: &f64| products.iter().all(|(_, legit)| most_flagged(*fpr, legit) >= FEWEST);
     let Some(fpr) = FALSE_ALARM_RATES.into_iter().find(is_measurable) else { return Vec::new() };
-    let scored = |name: &str| products.iter().find(|(column, _)| column.name == name);
+    let scored = |name: &str| products.iter().position(|(column, _)| column.name == name);
     let pairs: Vec<_> = (comparisons.iter())
         .filter(|one| one.label == Label::Attack && one.category.is_none() && one.tested.n > 0)
         .filter_map(|one| Some(([scored(&one.a)?, scored(&one.b)?], one.withheld.is_none())))
         .collect();
-    let risk = confidence.risk() / (2 * pairs.len()) as f64;
-    let compare = |pair: [&(&Column, Scores); 2]| {
-        let place = |group: &Group| -> Option<Place> {
-            let is_attack = |(column, _): &&(&Column, _)| {
-                rows.rated_label(group, column) == Some(Label::Attack)
-            };
-            pair.iter().all(is_attack).then(|| (Label::Attack, vec![0]))
+    if pairs.is_empty() {
+        return Vec::new();
+    }
+    // The thresholds come from a sample too. The leader must still lead with its own as strict, and
+    // the other's as lenient, as chance allows.
+    let [lenient, found, strict] = [0, 1, 2];
+    let marks = |(column, legit): &(&Column, Scores)| {
+        let (lenient, strict) =
+            legit.threshold_range(fpr, confidence.risk() / (2 * pairs.len()) as f64);
+        [lenient, legit.threshold_flagging(most_flagged(fpr, legit)), strict].map(|threshold| {
+            Marks::new(rows, column, |message, _| {
+                score(column, message).map(|score| score < threshold)
+            })
+        })
+    };
+    let marks: Vec<_> = products.iter().map(marks).collect();
+    let place =
+        |group: &Group| Vec::from_iter((group.truth.label() == Some(Label::Attack)).then_some(0));
+    let places: Vec<_> = rows.groups.iter().map(place).collect();
+    let compare = |[a, b]: [usize; 2]| {
+        let misses_at = |of_a: usize, of_b: usize| {
+            pairs::count(rows, campaigns, &places, 1, [&marks[a][of_a], &marks[b][of_b]])[0]
+                .campaigns
         };
-        let places: Vec<_> = rows.groups.iter().map(place).collect();
-        let misses_at = |thresholds: [f64; 2]| {
-            let is_missed =
-                |message, _| [0, 1].map(|i| score(pair[i].0, message).map(|s| s < thresholds[i]));
-            pairs::count(rows, campaigns, &places, 1, is_missed)[0].campaigns
-        };
-        let misses = misses_at(pair.map(|(_, legit)| {
-            legit.threshold_flagging((fpr * legit.count() as f64 + 1e-6) as u64)
-        }));
-        // The thresholds come from a sample too. The leader must still lead with its own as strict,
-        // and the other's as lenient, as chance allows.
+        let misses = misses_at(found, found);
         let a_leads = misses.only_a < misses.only_b;
-        let [a, b] = pair.map(|(_, legit)| legit.threshold_range(fpr, risk));
         let Overlap { only_a, only_b, .. } =
-            misses_at(if a_leads { [a.1, b.0] } else { [a.0, b.1] });
+            if a_leads { misses_at(strict, lenient) } else { misses_at(lenient, strict) };
         let p = if (only_a < only_b) == a_leads { compare::mcnemar(only_a, only_b) } else { 1.0 };
-        let [a, b] = pair.map(|(column, _)| column.name.clone());
+        let [a, b] = [a, b].map(|product| products[product].0.name.clone());
         AtEqualFalseAlarms { a, b, fpr, misses, p, better: None }
     };
     let mut found: Vec<_> = pairs.iter().map(|(pair, _)| compare(*pair)).collect();

@@ -45,6 +45,10 @@ fn the_plans_costs_move_the_threshold() {
     // The cost is least where the skill times t to the fourth equals the ratio of the weights.
     for (plan, best) in [
         ("false_alarm_cost = 2", 0.795),
+        (
+            "money = { miss = 10, false_alarm = 40, categories.bec = { share = 0.1, miss = 110 } }",
+            0.795,
+        ),
         ("false_alarm_cost = 2\ntraffic.attack_share = 0.9", 0.459),
     ] {
         let found = mail.report(plan).thresholds.products[0].recommended.unwrap();

@@ -2,7 +2,7 @@
 
 use mailtrial_model::{
     Label,
-    figures::{count, percent},
+    figures::{count, rounded},
     report::{Comparison, Report, Test},
 };
 
@@ -12,8 +12,7 @@ use crate::render::Document;
 const SHORT: usize = 12;
 
 pub fn write(document: &mut Document, report: &Report) {
-    let (by_category, overall): (Vec<_>, Vec<_>) =
-        report.comparisons.iter().partition(|one| one.category.is_some());
+    let overall: Vec<_> = report.comparisons.iter().filter(|one| one.category.is_none()).collect();
     if overall.is_empty() {
         return;
     }
@@ -22,52 +21,63 @@ pub fn write(document: &mut Document, report: &Report) {
         "Each pair is compared on the mail that both judged, with each campaign once. A winner's lead \
          is more than chance explains, allowing for the number of comparisons.",
     );
+    let pairs = || overall.chunk_by(|x, y| (&x.a, &x.b) == (&y.a, &y.b));
     if overall.len() <= SHORT {
-        table(document, &overall, false);
+        let rows = pairs().flat_map(|pair| {
+            let titles = [title(pair[0]), String::new()];
+            let row = |(title, one): (String, &&Comparison)| {
+                [vec![title, one.label.errors_name().into()], result(one)].concat()
+            };
+            titles.into_iter().zip(pair).map(row)
+        });
+        document.table(&["A against B", "Errors", "Better", "Only A", "Only B"], 3, rows);
     }
     document.details("Every comparison, with its test", |details| {
-        table(details, &overall, true);
-        if !by_category.is_empty() {
-            details.paragraph("By category:");
-        }
-        table(details, &by_category, true);
+        pairs().for_each(|pair| in_full(details, pair[0], report));
         details.paragraph(
-            "The difference is A's rate less B's, in percentage points, with its bounds. p is from the \
-             exact McNemar test, after Holm's correction; * marks Fisher's test on different mail.",
+            "A's rate less B's lies between the bounds under Difference, in percentage points. p is from the \
+             exact McNemar test (its sequential form after an early stop), with Holm's \
+             correction; * marks Fisher's test on different mail.",
         );
     });
     document.details("One product behind another", |details| stacking(details, &overall));
 }
 
-fn table(document: &mut Document, comparisons: &[&Comparison], with_test: bool) {
-    let mut header = vec!["A against B", "Errors", "Better", "Only A", "Only B"];
-    if with_test {
-        header.extend(["Difference", "p"]);
-    }
-    let mut last_pair = None;
-    let row = |one: &&Comparison| {
-        let is_new = last_pair.replace((one.a.clone(), one.b.clone()))
-            != Some((one.a.clone(), one.b.clone()));
-        let errors = one.label.errors_name();
-        let points = |rate: f64| percent(rate).replace('%', "");
-        let cells = [
-            if is_new { format!("{} against {}", one.a, one.b) } else { String::new() },
-            one.category.as_ref().map_or(errors.into(), |name| format!("{errors}, {name}")),
-            match (&one.better, one.withheld) {
-                (Some(better), _) => better.clone(),
-                (None, Some(_)) => "not named".into(),
-                (None, None) => "too close to call".into(),
-            },
-            count(one.tested.only_a),
-            count(one.tested.only_b),
-            one.difference.map_or(String::new(), |d| {
-                format!("{} ({} to {})", points(d.value), points(d.low), points(d.high))
-            }),
+fn title(one: &Comparison) -> String {
+    format!("{} against {}", one.a, one.b)
+}
+
+fn result(one: &Comparison) -> Vec<String> {
+    let better = match (&one.better, one.withheld) {
+        (Some(better), _) => better,
+        (None, Some(_)) => "not named",
+        (None, None) => "too close to call",
+    };
+    vec![better.into(), count(one.tested.only_a), count(one.tested.only_b)]
+}
+
+/// One pair's table: each rate, and under it its categories.
+fn in_full(document: &mut Document, pair: &Comparison, report: &Report) {
+    let of_pair = |one: &&Comparison| (&one.a, &one.b) == (&pair.a, &pair.b);
+    let mut comparisons: Vec<_> = report.comparisons.iter().filter(of_pair).collect();
+    comparisons.sort_by_key(|one| one.label);
+    let row = |one: &Comparison| {
+        let points = |rate: f64| rounded(rate * 100.0);
+        let name = one
+            .category
+            .as_ref()
+            .map_or(one.label.errors_name().into(), |name| format!("  {name}"));
+        let test = [
+            one.difference
+                .map(|d| format!("{} to {}", points(d.low), points(d.high)))
+                .unwrap_or_default(),
             p_value(one.p_corrected) + if one.test == Test::Fisher { "*" } else { "" },
         ];
-        cells[..header.len()].to_vec()
+        [vec![name], result(one), test.into()].concat()
     };
-    document.table(&header, 3, comparisons.iter().map(row).collect::<Vec<_>>());
+    document.paragraph(format!("{} (A) against {} (B):", pair.a, pair.b));
+    let header = ["Errors", "Better", "Only A", "Only B", "Difference", "p"];
+    document.table(&header, 2, comparisons.into_iter().map(row));
 }
 
 fn p_value(p: f64) -> String {

@@ -1,7 +1,7 @@
 //! What the rates mean in the user's traffic and in other labs' terms, and which rules are at fault.
 
 use mailtrial_model::{
-    figures::{count, percent},
+    figures::{percent, rounded},
     report::{ProductReport, Report, RuleHits},
 };
 use mailtrial_stats::compare::Estimate;
@@ -41,7 +41,7 @@ pub fn write(document: &mut Document, report: &Report) {
                  under [traffic] in the plan. TREC's lam averages the two rates, and lower is better. \
                  SpamAssassin's TCR is above 1 if the filter costs less than none, on this sample, with a \
                  false alarm as bad as {} misses.",
-                measures.false_alarm_cost,
+                rounded(measures.false_alarm_cost),
             ));
         }
     });
@@ -51,12 +51,7 @@ pub fn write(document: &mut Document, report: &Report) {
 }
 
 fn per_day(estimate: Estimate) -> String {
-    let figure = |value: f64| match value {
-        ..1.0 if value > 0.0 => percent(value / 100.0).replace('%', ""),
-        ..10.0 => ((value * 10.0).round() / 10.0).to_string(),
-        _ => count(value.round() as u64),
-    };
-    format!("{} ({} to {})", figure(estimate.value), figure(estimate.low), figure(estimate.high))
+    format!("{} ({} to {})", rounded(estimate.value), rounded(estimate.low), rounded(estimate.high))
 }
 
 fn rules(document: &mut Document, product: &ProductReport) {

@@ -1,11 +1,14 @@
 //! Where each product's threshold could be.
 
 use mailtrial_model::{
-    figures::{count, list, messages, percent},
-    report::{AtEqualFalseAlarms, Rate, Report, ScoreReport, Setting},
+    Label,
+    figures::{count, list, messages, percent, rounded},
+    report::{AtEqualFalseAlarms, Report, ScoreReport, Setting},
 };
 
-use super::product::{range, share};
+use mailtrial_stats::Bounds;
+
+use super::product::range;
 use crate::render::{
     Block, Document,
     chart::{Chart, Curve, Roc},
@@ -24,7 +27,7 @@ pub fn write(document: &mut Document, report: &Report) {
             "These cost least if a false alarm is as bad as {} misses and {} of mail is unwanted \
              (false_alarm_cost and attack_share in the plan). Each was chosen on one half of the mail \
              and measured on the other.",
-            cost.false_alarm_cost,
+            rounded(cost.false_alarm_cost),
             percent(cost.attack_share),
         ));
         document.list(advice);
@@ -52,13 +55,17 @@ fn recommendation(product: &ScoreReport) -> Option<String> {
     let Some(threshold) = threshold else {
         return Some(format!("{}: no threshold costs less than flagging nothing.", product.name));
     };
-    let figures =
-        |rate: Rate| format!("{} ({}; {})", percent(rate.rate), share(&rate), range(&rate));
+    let figures = |label: Label| {
+        let rate = label.pick(fnr, fpr);
+        let once = rate.campaigns.map(|once| format!("; by campaign {}", range(&once)));
+        let bounds = range(&rate) + &once.unwrap_or_default();
+        format!("{} of {} ({}; {bounds})", count(rate.k), label.counted(rate.n), percent(rate.rate))
+    };
     Some(format!(
-        "{}: flag from a score of {threshold}. That misses {} and flags {} of good mail.",
+        "{}: flag from a score of {threshold}. That missed {} and flagged {}.",
         product.name,
-        figures(fnr),
-        figures(fpr),
+        figures(Label::Attack),
+        figures(Label::Legit),
     ))
 }
 
@@ -98,17 +105,29 @@ fn tables(document: &mut Document, product: &ScoreReport) {
         );
     }
     document.paragraph(opening);
-    let row = |setting: &Setting| {
-        let threshold = setting.threshold.map_or("none".into(), |score| score.to_string());
-        let cells = [setting.fnr, setting.fpr]
-            .map(|rate| [format!("{} ({})", count(rate.k), percent(rate.rate)), range(&rate)]);
-        [threshold].into_iter().chain(cells.concat()).collect::<Vec<_>>()
+    // A row for the setting, and one under it where campaigns change a count.
+    let rows = |aim: Option<f64>, &Setting { threshold, fnr, fpr }: &Setting| {
+        let row = |name: String, rates: [Bounds; 2]| {
+            let cells = rates
+                .map(|rate| [format!("{} ({})", count(rate.k), percent(rate.rate)), range(&rate)]);
+            [vec![name], cells.concat()].concat()
+        };
+        let threshold = threshold.map_or("none".into(), |score| score.to_string());
+        let name = aim.map_or(threshold.clone(), |aim| format!("{}: {threshold}", percent(aim)));
+        let once = fnr.campaigns.or(fpr.campaigns).map(|_| {
+            row(
+                "  by campaign".into(),
+                [fnr, fpr].map(|rate| rate.campaigns.unwrap_or(rate.messages)),
+            )
+        });
+        [row(name, [fnr.messages, fpr.messages])].into_iter().chain(once)
     };
-    let header = ["Flag from", "Misses", "Bounds", "False alarms", "Bounds"];
-    document.table(&header, 0, product.table.iter().map(row));
-    let fixed = product
-        .at_fixed_fpr
-        .iter()
-        .map(|at| [vec![percent(at.target_fpr)], row(&at.setting)].concat());
-    document.table(&[&["Aim"], &header[..]].concat(), 0, fixed);
+    let header = |title| [title, "Misses", "Bounds", "False alarms", "Bounds"];
+    document.table(
+        &header("Flag from"),
+        1,
+        product.table.iter().flat_map(|setting| rows(None, setting)),
+    );
+    let fixed = product.at_fixed_fpr.iter().flat_map(|at| rows(Some(at.target_fpr), &at.setting));
+    document.table(&header("Aim: flag from"), 1, fixed);
 }

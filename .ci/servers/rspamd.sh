@@ -3,6 +3,12 @@
 packages+=(rspamd)
 
 start_rspamd() {
+  configure_rspamd "$1" 1733
+  run_rspamd "$1" 1733
+}
+
+# These two take a folder, and the first four digits of its ports.
+configure_rspamd() {
   cp -r /etc/rspamd "$1/etc"
   sed -i -E '/^\s*"(glob;)?https:\/\//d; s/fallback\+file:/file:/' "$1"/etc/modules.d/*.conf
   : >"$1/etc/statistic.conf"
@@ -20,12 +26,15 @@ start_rspamd() {
 filters = "chartable,regexp"; disable_monitoring = true; hs_cache_dir = "$CACHE/hyperscan";
 dns { nameserver = ["127.0.0.1:17053"]; timeout = 0.05s; retransmits = 1; }
 OPTIONS
-  echo "bind_socket = [\"127.0.0.1:17333\", \"$1/socket mode=0666\"]; count = 2;" >"$override/worker-normal.inc"
-  echo 'bind_socket = "127.0.0.1:17334";' >"$override/worker-controller.inc"
-  echo 'bind_socket = "127.0.0.1:17332"; upstream "local" { default = yes; self_scan = yes; }' \
+  echo "bind_socket = [\"127.0.0.1:${2}3\", \"$1/socket mode=0666\"]; count = 2;" >"$override/worker-normal.inc"
+  echo "bind_socket = \"127.0.0.1:${2}4\";" >"$override/worker-controller.inc"
+  echo "bind_socket = \"127.0.0.1:${2}2\"; upstream \"local\" { default = yes; self_scan = yes; }" \
     >"$override/worker-proxy.inc"
+}
+
+run_rspamd() {
   chown -R _rspamd: "$1"
   rspamd -u _rspamd -g _rspamd -c "$1/etc/rspamd.conf" --var=CONFDIR="$1/etc" \
     --var=LOCAL_CONFDIR="$1/etc" --var=DBDIR="$1" --var=RUNDIR="$1" --var=LOGDIR="$1" >/dev/null 2>&1
-  wait_for curl -fsS --noproxy '*' http://127.0.0.1:17333/ping
+  wait_for curl -fsS --noproxy '*' "http://127.0.0.1:${2}3/ping"
 }

@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use mailtrial_model::{Observed, Origin, Outcome};
 
-use crate::{BadProduct, Failure, Scan, Scanner, filter::Protocol};
+use crate::{
+    BadProduct, Failure, Scan, Scanner,
+    filter::{Protocol, Usage},
+};
 
 pub const PROTOCOL: Protocol = Protocol {
     scheme: "builtin",
@@ -14,6 +17,7 @@ pub const PROTOCOL: Protocol = Protocol {
         ("passed", Observed::Outcome(Outcome::Inbox)),
         ("flagged", Observed::Outcome(Outcome::Junk)),
     ],
+    usage: Usage::PROGRAM,
     open: |name, _| match name {
         "flag-nothing" => Ok(Box::new(Always("passed"))),
         "flag-everything" => Ok(Box::new(Always("flagged"))),
@@ -87,7 +91,7 @@ impl Scanner for Keywords {
             said: if score >= self.threshold { "flagged" } else { "passed" }.into(),
             score: Some(score),
             rules: hits.map(|(words, _)| words.to_string()).collect(),
-            raw: Vec::new(),
+            ..Scan::default()
         })
     }
 }

@@ -12,12 +12,20 @@ use subprocess::{Exec, Job, Redirection};
 
 use crate::{
     BadProduct, Failure, Fault, Scan, Scanner,
-    filter::{self, Opened},
+    filter::{self, Opened, Protocol, Usage},
     scan::{MAX_REPLY, excerpt},
 };
 
+pub const PROTOCOL: Protocol = Protocol {
+    scheme: "--command",
+    form: "a command that reads one message",
+    outcomes: &[],
+    usage: Usage { keys: "pattern score_pattern allow_exit", ..Usage::PROGRAM },
+    open,
+};
+
 /// What shells exit with when they cannot run a program.
-const NOT_RUN: &[u32] = if cfg!(windows) { &[9009] } else { &[126, 127] };
+pub const NOT_RUN: &[u32] = if cfg!(windows) { &[9009] } else { &[126, 127] };
 
 struct Command {
     line: String,
@@ -27,20 +35,15 @@ struct Command {
     timeout: Duration,
 }
 
-struct Finished {
+pub struct Finished {
     /// `None` if a signal ended it.
-    code: Option<u32>,
-    stdout: Vec<u8>,
-    stderr: Vec<u8>,
+    pub code: Option<u32>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
 }
 
-pub fn open(product: &Product) -> Opened {
-    let compile = |pattern: &Option<String>| {
-        let regex = pattern
-            .as_ref()
-            .map(|text| RegexBuilder::new(text).multi_line(true).crlf(true).build());
-        regex.transpose().map_err(|error| BadProduct(error.to_string()))
-    };
+fn open(line: &str, product: &Product) -> Opened {
+    let compile = |pattern: &Option<String>| pattern.as_deref().map(compile).transpose();
     let words = product.outcomes.keys();
     if product.outcomes.is_empty() {
         return Err(BadProduct(
@@ -54,7 +57,7 @@ pub fn open(product: &Product) -> Opened {
         )));
     }
     Ok(Box::new(Command {
-        line: product.command.clone().unwrap_or_default(),
+        line: line.into(),
         pattern: compile(&product.pattern)?,
         allow_exit: product.allow_exit.clone(),
         score_pattern: compile(&product.score_pattern)?,
@@ -64,7 +67,7 @@ pub fn open(product: &Product) -> Opened {
 
 impl Scanner for Command {
     fn scan(&mut self, message: &[u8], _: &Origin) -> Result<Scan, Failure> {
-        let finished = self.run(message)?;
+        let finished = run(Exec::shell(&self.line), message, self.timeout)?;
         let raw = [finished.stdout.as_slice(), &finished.stderr].concat();
         match self.read(&finished) {
             Ok(scan) => Ok(Scan { raw, ..scan }),
@@ -74,30 +77,6 @@ impl Scanner for Command {
 }
 
 impl Command {
-    fn run(&self, message: &[u8]) -> Result<Finished, Failure> {
-        let deadline = Instant::now() + self.timeout;
-        let exec = shell(&self.line)
-            .stdin(message.to_vec())
-            .stdout(Redirection::Pipe)
-            .stderr(Redirection::Pipe);
-        let mut job = exec
-            .start()
-            .map_err(|error| Failure::new(Fault::Down, format!("cannot start a shell: {error}")))?;
-        let mut finish = || {
-            // Many filters write the message back out.
-            let limit = message.len() + MAX_REPLY;
-            let (stdout, stderr) =
-                job.communicate()?.limit_time(self.timeout).limit_size(limit).read()?;
-            if stdout.len() + stderr.len() >= limit {
-                return Err(Failure::new(Fault::Refused, "the command's output is too long"));
-            }
-            let status = job.wait_timeout(deadline.saturating_duration_since(Instant::now()))?;
-            let code = status.ok_or(io::Error::from(io::ErrorKind::TimedOut))?.code();
-            Ok(Finished { code, stdout, stderr })
-        };
-        finish().inspect_err(|_| kill(&job))
-    }
-
     fn read(&self, Finished { code, stdout, stderr }: &Finished) -> Result<Scan, Failure> {
         let failure =
             |fault, problem: &str| match excerpt(if stderr.is_empty() { stdout } else { stderr }) {
@@ -144,24 +123,46 @@ impl Command {
 }
 
 /// The first group of the first match, or the whole match where the pattern has no group.
-fn find(pattern: &Regex, output: &[u8]) -> Option<String> {
+pub fn find(pattern: &Regex, output: &[u8]) -> Option<String> {
     let captures = pattern.captures(output)?;
     let found = captures.iter().skip(1).flatten().next().or(captures.get(0))?;
     Some(String::from_utf8_lossy(found.as_bytes()).trim().into())
 }
 
-/// In a process group of its own, so that a timeout ends what the shell started too.
-#[cfg(unix)]
-fn shell(line: &str) -> Exec {
-    subprocess::ExecExt::setpgid(Exec::shell(line))
+pub fn compile(pattern: &str) -> Result<Regex, BadProduct> {
+    RegexBuilder::new(pattern)
+        .multi_line(true)
+        .crlf(true)
+        .build()
+        .map_err(|error| BadProduct(error.to_string()))
 }
 
-#[cfg(not(unix))]
-fn shell(line: &str) -> Exec {
-    Exec::shell(line)
+pub fn run(exec: Exec, input: &[u8], timeout: Duration) -> Result<Finished, Failure> {
+    let deadline = Instant::now() + timeout;
+    let mut job =
+        start(exec.stdin(input.to_vec()).stdout(Redirection::Pipe).stderr(Redirection::Pipe))?;
+    let mut finish = || {
+        // Many filters write the message back out.
+        let limit = input.len() + MAX_REPLY;
+        let (stdout, stderr) = job.communicate()?.limit_time(timeout).limit_size(limit).read()?;
+        if stdout.len() + stderr.len() >= limit {
+            return Err(Failure::new(Fault::Refused, "the command's output is too long"));
+        }
+        let status = job.wait_timeout(deadline.saturating_duration_since(Instant::now()))?;
+        let code = status.ok_or(io::Error::from(io::ErrorKind::TimedOut))?.code();
+        Ok(Finished { code, stdout, stderr })
+    };
+    finish().inspect_err(|_| kill(&job))
 }
 
-fn kill(job: &Job) {
+/// In a process group of its own, so that a timeout ends what it started too.
+pub fn start(exec: Exec) -> Result<Job, Failure> {
+    #[cfg(unix)]
+    let exec = subprocess::ExecExt::setpgid(exec);
+    exec.start().map_err(|error| Failure::new(Fault::Down, format!("cannot start it: {error}")))
+}
+
+pub fn kill(job: &Job) {
     #[cfg(unix)]
     let _ = subprocess::JobExt::send_signal_group(job, 9);
     let _ = job.kill();

@@ -7,20 +7,44 @@
 //! A [`Mailbox`] says what has happened in it since a cursor.
 
 mod builtin;
+mod clamd;
 mod command;
+mod control;
 mod filter;
+mod http;
+mod imap;
+mod json;
+mod json_lines;
+mod link;
+mod login;
 mod mailbox;
+mod milter;
 pub mod net;
 mod rspamd;
 mod scan;
 mod secret;
+mod smtp;
 mod socket;
 mod spamd;
+mod trec;
 
+pub use control::{Pattern, good_control};
 pub use filter::{BadProduct, Filter};
 pub use mailbox::{Mailbox, Page, Sighting, open_mailbox};
+pub use rspamd::rule_scores;
 pub use scan::{Failure, Fault, Scan, Scanner};
 pub use secret::Secret;
 
-const PROTOCOLS: &[filter::Protocol] = &[spamd::PROTOCOL, rspamd::PROTOCOL, builtin::PROTOCOL];
-const MAILBOXES: &[mailbox::Kind] = &[];
+const PROTOCOLS: &[filter::Protocol] = &[
+    spamd::PROTOCOL,
+    rspamd::PROTOCOL,
+    clamd::PROTOCOL,
+    milter::PROTOCOL,
+    smtp::PROTOCOL,
+    smtp::IMPLICIT_TLS,
+    http::PROTOCOL,
+    http::PLAIN,
+    trec::PROTOCOL,
+    builtin::PROTOCOL,
+];
+const MAILBOXES: &[mailbox::Kind] = &[imap::MAILBOX];

@@ -6,7 +6,12 @@ use std::{borrow::Cow, collections::BTreeMap};
 use mailtrial_model::{Observed, Origin, Outcome};
 use serde::{Deserialize, de::IgnoredAny};
 
-use crate::{Failure, Fault, Scan, Scanner, filter::Protocol, scan::excerpt, socket::Server};
+use crate::{
+    Failure, Fault, Pattern, Scan, Scanner,
+    filter::{self, Protocol, Usage},
+    scan::excerpt,
+    socket::Server,
+};
 
 pub const PROTOCOL: Protocol = Protocol {
     scheme: "rspamd",
@@ -23,15 +28,26 @@ pub const PROTOCOL: Protocol = Protocol {
         ("reject", Observed::Outcome(Outcome::Blocked)),
         ("discard", Observed::Outcome(Outcome::Blocked)),
     ],
-    open: |rest, product| Ok(Box::new(Rspamd(Server::new(rest, 11333, product)?))),
+    usage: Usage { keys: "headers origin", pattern: Some(Pattern::Gtube), ..Usage::SERVER },
+    open: |rest, product| {
+        Ok(Box::new(Rspamd {
+            server: Server::new(rest, 11333, product)?,
+            headers: filter::headers(product)?,
+        }))
+    },
 };
 
-struct Rspamd(Server);
+struct Rspamd {
+    server: Server,
+    headers: Vec<(String, String)>,
+}
 
 #[derive(Deserialize)]
 struct Reply<'a> {
     action: String,
     score: Option<f64>,
+    #[serde(default)]
+    is_skipped: bool,
     #[serde(default, borrow)]
     symbols: BTreeMap<Cow<'a, str>, IgnoredAny>,
 }
@@ -43,18 +59,30 @@ struct Response<'a> {
 }
 
 impl Scanner for Rspamd {
-    fn scan(&mut self, message: &[u8], _: &Origin) -> Result<Scan, Failure> {
+    fn scan(&mut self, message: &[u8], origin: &Origin) -> Result<Scan, Failure> {
         // HTTP/1.0 keeps a proxy in front of rspamd from sending the reply in chunks.
-        let head = format!(
-            "POST /checkv2 HTTP/1.0\r\nHost: {}\r\nContent-Length: {}\r\n\r\n",
-            self.0.host(),
+        let mut head = format!(
+            "POST /checkv2 HTTP/1.0\r\nHost: {}\r\nContent-Length: {}\r\n",
+            self.server.host(),
             message.len(),
         );
+        for (name, (_, value)) in
+            ["IP", "Hostname", "Helo", "From", "Rcpt"].into_iter().zip(origin.fields())
+        {
+            // What the plan says comes before what the headers do.
+            if let Some(value) = value
+                .filter(|_| self.headers.iter().all(|(own, _)| !own.eq_ignore_ascii_case(name)))
+            {
+                head.extend([name, ": ", if value.is_empty() { "<>" } else { &value }, "\r\n"]);
+            }
+        }
+        head.extend(self.headers.iter().flat_map(|(name, value)| [name, ": ", value, "\r\n"]));
+        head += "\r\n";
         let is_whole = |raw: &[u8]| {
             response(raw)
                 .is_some_and(|found| found.length.is_some_and(|length| found.body.len() >= length))
         };
-        let raw = self.0.exchange(&[head.as_bytes(), message].concat(), is_whole)?;
+        let raw = self.server.exchange(&[head.as_bytes(), message].concat(), is_whole)?;
         match parse(&raw) {
             Ok(scan) => Ok(Scan { raw, ..scan }),
             Err(failure) => Err(failure.with_raw(&raw)),
@@ -62,7 +90,11 @@ impl Scanner for Rspamd {
     }
 
     fn reach(&mut self) -> Result<(), Failure> {
-        self.0.connect().map(drop)
+        self.server.connect().map(drop)
+    }
+
+    fn honours_pattern(&mut self) -> bool {
+        true
     }
 }
 
@@ -91,8 +123,21 @@ fn parse(raw: &[u8]) -> Result<Scan, Failure> {
     let text = String::from_utf8_lossy(body);
     let reply: Reply =
         serde_json::from_str(&text).map_err(|_| broken("the reply has no verdict", body))?;
+    if reply.action == "soft reject" && reply.symbols.contains_key("GREYLIST") {
+        return Err(Failure::new(Fault::Deferred, "greylisted"));
+    }
     let rules = reply.symbols.into_keys().map(Cow::into_owned).collect();
-    Ok(Scan { said: reply.action, score: reply.score, rules, raw: Vec::new() })
+    // A skipped scan that rejects is GTUBE's.
+    let listed =
+        (reply.is_skipped && reply.action == "no action").then(|| "skipped by its settings".into());
+    Ok(Scan { said: reply.action, score: reply.score, rules, listed, ..Scan::default() })
+}
+
+/// What each rule added to the score, if this is a reply from rspamd.
+pub fn rule_scores(raw: &str) -> Option<BTreeMap<String, f64>> {
+    let reply: serde_json::Value = serde_json::from_slice(response(raw.as_bytes())?.body).ok()?;
+    let symbols = reply["symbols"].as_object()?.iter();
+    symbols.map(|(name, symbol)| Some((name.clone(), symbol["score"].as_f64()?))).collect()
 }
 
 #[cfg(test)]

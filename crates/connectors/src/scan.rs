@@ -1,8 +1,8 @@
 //! What it means to scan a message.
 
-use std::io;
+use std::{io, time::Duration};
 
-use mailtrial_model::Origin;
+use mailtrial_model::{Label, Origin};
 
 /// The most that is read of a reply, above what the message itself takes.
 pub(crate) const MAX_REPLY: usize = 4 << 20;
@@ -14,6 +14,16 @@ pub trait Scanner: Send {
     fn reach(&mut self) -> Result<(), Failure> {
         Ok(())
     }
+
+    /// Whether the filter is known to flag its protocol's usual test pattern.
+    fn honours_pattern(&mut self) -> bool {
+        false
+    }
+
+    /// Tells a filter that is taught the truth about the message that it last scanned.
+    fn learn(&mut self, _label: Label) -> Result<(), Failure> {
+        Ok(())
+    }
 }
 
 /// A complete answer from a filter.
@@ -23,6 +33,10 @@ pub struct Scan {
     pub said: String,
     pub score: Option<f64>,
     pub rules: Vec<String>,
+    /// Why a list seems to have decided, where no rule's name says so.
+    pub listed: Option<String>,
+    /// What the protocol had to change in the message.
+    pub changes: Vec<String>,
     pub raw: Vec<u8>,
 }
 
@@ -46,6 +60,10 @@ pub enum Fault {
     Timeout,
     /// The filter cannot judge this message.
     Refused,
+    /// The server asks for this message to be tried later, as greylisting does.
+    Deferred,
+    /// The server asks for all mail to wait, and may say how long.
+    Throttled(Option<Duration>),
 }
 
 impl Failure {

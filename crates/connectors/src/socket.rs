@@ -1,4 +1,4 @@
-//! A filter's TCP or Unix socket, with one deadline for a whole exchange.
+//! A server's TCP or Unix socket, with one deadline for a whole exchange.
 
 use std::{
     io::{self, Read, Write},
@@ -9,7 +9,7 @@ use std::{
 use mailtrial_model::plan::Product;
 use socket2::{SockAddr, Socket, Type};
 
-use crate::{BadProduct, Failure, Fault, filter, scan::MAX_REPLY};
+use crate::{BadProduct, Failure, Fault, filter, net, scan::MAX_REPLY};
 
 /// A host that takes longer than this to accept a connection counts as down.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -24,9 +24,11 @@ pub struct Server {
 
 pub struct Connection {
     socket: Socket,
+    timeout: Duration,
     deadline: Instant,
+    /// The socket's own timeout. Setting it for every call would double the system calls.
+    armed: Duration,
 }
-
 impl Server {
     /// From `//HOST`, `//HOST:PORT` or `///PATH`.
     pub fn new(rest: &str, usual_port: u16, product: &Product) -> Result<Server, BadProduct> {
@@ -55,9 +57,23 @@ impl Server {
         if self.address.starts_with('/') { "localhost" } else { &self.address }
     }
 
+    /// The host without its port, as a certificate names it.
+    pub fn name(&self) -> &str {
+        name(self.host())
+    }
+
+    pub fn is_local(&self) -> bool {
+        net::is_loopback(self.name())
+    }
+
     pub fn connect(&mut self) -> Result<Connection, Failure> {
         match self.open() {
-            Ok(socket) => Ok(Connection { socket, deadline: Instant::now() + self.timeout }),
+            Ok(socket) => Ok(Connection {
+                socket,
+                timeout: self.timeout,
+                deadline: Instant::now() + self.timeout,
+                armed: Duration::ZERO,
+            }),
             Err(error) => Err(Failure::new(
                 Fault::Down,
                 format!("cannot connect to {}: {error}", self.address),
@@ -124,26 +140,42 @@ impl Server {
     }
 }
 
+/// From `HOST`, `HOST:PORT` or `[IPV6]:PORT`.
+pub fn name(address: &str) -> &str {
+    let host = address.rsplit_once(':').filter(|_| !address.ends_with(']'));
+    host.map_or(address, |(host, _)| host).trim_matches(['[', ']'])
+}
+
 impl Connection {
-    fn time_left(&self) -> io::Result<Option<Duration>> {
+    /// Starts the time of a new exchange.
+    pub fn renew(&mut self) {
+        self.deadline = Instant::now() + self.timeout;
+    }
+
+    fn arm(&mut self) -> io::Result<()> {
+        let left = self.deadline.saturating_duration_since(Instant::now());
         // A shorter time would round to zero, which to a socket means no limit.
-        match self.deadline.saturating_duration_since(Instant::now()) {
-            left if left < Duration::from_millis(1) => Err(io::ErrorKind::TimedOut.into()),
-            left => Ok(Some(left)),
+        if left < Duration::from_millis(1) {
+            return Err(io::ErrorKind::TimedOut.into());
+        } else if self.armed.abs_diff(left) > left / 32 {
+            self.socket.set_read_timeout(Some(left))?;
+            self.socket.set_write_timeout(Some(left))?;
+            self.armed = left;
         }
+        Ok(())
     }
 }
 
 impl Read for Connection {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.socket.set_read_timeout(self.time_left()?)?;
+        self.arm()?;
         self.socket.read(buffer)
     }
 }
 
 impl Write for Connection {
     fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
-        self.socket.set_write_timeout(self.time_left()?)?;
+        self.arm()?;
         self.socket.write(buffer)
     }
 

@@ -2,7 +2,12 @@
 
 use mailtrial_model::{Observed, Origin, Outcome};
 
-use crate::{Failure, Fault, Scan, Scanner, filter::Protocol, scan::excerpt, socket::Server};
+use crate::{
+    Failure, Fault, Pattern, Scan, Scanner,
+    filter::{Protocol, Usage},
+    scan::excerpt,
+    socket::Server,
+};
 
 pub const PROTOCOL: Protocol = Protocol {
     scheme: "spamd",
@@ -11,6 +16,7 @@ pub const PROTOCOL: Protocol = Protocol {
         ("ham", Observed::Outcome(Outcome::Inbox)),
         ("spam", Observed::Outcome(Outcome::Junk)),
     ],
+    usage: Usage { pattern: Some(Pattern::Gtube), ..Usage::SERVER },
     open: |rest, product| Ok(Box::new(Spamd(Server::new(rest, 783, product)?))),
 };
 
@@ -28,6 +34,10 @@ impl Scanner for Spamd {
 
     fn reach(&mut self) -> Result<(), Failure> {
         self.0.connect().map(drop)
+    }
+
+    fn honours_pattern(&mut self) -> bool {
+        true
     }
 }
 
@@ -72,7 +82,7 @@ fn parse(raw: &[u8]) -> Result<Scan, Failure> {
     };
     let (said, score) = verdict().ok_or_else(|| broken("the reply has no verdict"))?;
     let rules = body.split(',').map(str::trim).filter(|rule| !rule.is_empty()).map(String::from);
-    Ok(Scan { said: said.into(), score: Some(score), rules: rules.collect(), raw: Vec::new() })
+    Ok(Scan { said: said.into(), score: Some(score), rules: rules.collect(), ..Scan::default() })
 }
 
 #[cfg(test)]

@@ -12,9 +12,11 @@ pub fn key_of_id(id: &str) -> Key {
 }
 
 impl Trial {
-    /// Passes on the Message-ID, or the id from a table, of each message that has one.
+    /// Passes on the Message-ID, or the id from a table, of each message that has one, and any new
+    /// Message-ID under which it was sent.
     pub fn each_outside_id(&self, take: impl FnMut(Number, &str)) -> Result<()> {
-        self.each_name("SELECT id, message_id FROM messages", take)
+        self.each_name("SELECT id, message_id FROM messages UNION ALL SELECT message, copies.message_id FROM copies
+             JOIN messages ON id = message WHERE copies.message_id IS NOT messages.message_id", take)
     }
 
     /// Passes on each place at which a message was found.

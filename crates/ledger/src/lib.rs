@@ -3,7 +3,9 @@
 //! A [`Trial`] is opened to read, by any number of commands, or to write, by one at a time. Changes
 //! go through a [`Writer`], and are lost whole unless it commits.
 
+mod checks;
 mod consent;
+mod copies;
 mod draws;
 mod error;
 mod events;
@@ -18,6 +20,8 @@ mod streams;
 mod trial;
 mod writer;
 
+pub use checks::Check;
+pub use copies::{Place, SentCopy, Underway};
 pub use draws::Draw;
 pub use error::{Error, Result};
 pub use forget::Forgetting;

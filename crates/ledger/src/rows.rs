@@ -1,13 +1,15 @@
 //! Reduces the ledger to one row per message.
 
 use mailtrial_model::{
-    Actor, Background, Column, Label, Moment, Observation, Observed, Plan, Row, Rows, Sketch,
-    Timing, Verdict, Verdicts, campaigns, plan::Product, score,
+    Actor, Background, Column, Label, Moment, Observation, Observed, Outcome, Plan, Row, Rows,
+    Sketch, Timing, Unresolved, Verdict, Verdicts, campaigns,
+    plan::{ACCEPTED, Product},
+    score,
 };
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Key, Number, Result, Stored, Trial,
+    Key, Number, Result, SentCopy, Stored, Trial,
     imported::moment,
     labels::{Numbering, text},
 };
@@ -50,11 +52,28 @@ impl Trial {
         for (name, observations) in plan.products.keys().zip(observed) {
             let covered = self.covered(name)?.map(|covered| covered.min(as_of.unwrap_or(covered)));
             let timing = plan.timing(covered.unwrap_or(latest));
-            let mut column = column(name, &plan.products[name], observations, loaded, &timing);
+            let (product, copies) = (&plan.products[name], self.copies(name)?);
+            let mut column = column(name, product, observations, &copies, loaded, &timing);
+            if product.is_taught() {
+                column.timeline.taught = self.date_order(loaded)?;
+                column
+                    .timeline
+                    .taught
+                    .retain(|message| column.verdicts[*message].last != Verdict::NotRun);
+            }
             column.spared = self.spared(&column, loaded)?;
             columns.push(column);
         }
         Ok(columns)
+    }
+
+    /// The rows, oldest first by their own date. Those without one come last.
+    pub fn date_order(&self, loaded: &Loaded) -> Result<Vec<usize>> {
+        let numbers: Vec<Number> =
+            self.select("SELECT id FROM messages ORDER BY date NULLS LAST, key", [], |row| {
+                row.get(0)
+            })?;
+        Ok(numbers.iter().filter_map(|number| loaded.numbers.binary_search(number).ok()).collect())
     }
 
     /// The messages that a sequential run drew from, and that are still not run. Mail added since
@@ -155,20 +174,29 @@ impl Trial {
         let mut observed = vec![Observations::new(); plan.products.len()];
         let mut recipients = Numbering::default();
         let mut query = self.ledger.prepare(
-            "SELECT product, message, outcome, said, score, recipient, actor, time, final
+            "SELECT product, message, outcome, said, score, recipient, actor, time, final, listed
              FROM observations WHERE purpose IS NULL",
         )?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
             let Some(&index) = in_plan.get(&row.get(0)?) else { continue };
-            let outcomes = &plan.products[index].outcomes;
+            let product = &plan.products[index];
+            let is_delivered = product.is_delivered();
+            // What the plan makes of acceptance applies only to mail that is then never seen.
+            let said = text(row, 3)?.filter(|said| !(is_delivered && *said == ACCEPTED));
             let observation = Observation {
-                observed: match text(row, 3)?.and_then(|said| outcomes.get(said)) {
+                observed: match said.and_then(|said| product.outcomes.get(said)) {
+                    _ if text(row, 9)?.is_some() && product.counts_lists_as_bypassed() => {
+                        Observed::Unresolved(Unresolved::Bypassed)
+                    }
                     Some(mapped) => *mapped,
                     None => Observed::from_name(row.get_ref(2)?.as_str()?)?,
                 },
                 score: row.get(4)?,
-                recipient: text(row, 5)?.map_or(0, |address| recipients.number(address).get()),
+                // A replay has one recipient, however an export spells it.
+                recipient: text(row, 5)?
+                    .filter(|_| !is_delivered)
+                    .map_or(0, |address| recipients.number(address).get()),
                 actor: text(row, 6)?.map_or(Ok(Actor::Product), Actor::from_name)?,
                 moment: moment(row, 7)?,
             };
@@ -182,6 +210,7 @@ fn column(
     name: &str,
     product: &Product,
     mut observations: Observations,
+    sent: &FxHashMap<Number, SentCopy>,
     loaded: &Loaded,
     timing: &Timing,
 ) -> Column {
@@ -217,9 +246,24 @@ fn column(
         copies.extend(of_message.iter().map(|(_, observation)| *observation));
         // Without a label, a message counts as flagged if any copy was.
         let mut label = loaded.rows.label(message).unwrap_or(Label::Legit);
-        column.verdicts[message] = fold(label, &mut copies);
+        let copy = sent.get(&number);
+        let verdicts = match product.is_delivered() {
+            false => fold(label, &mut copies),
+            true => {
+                let silence = product.outcomes.get(ACCEPTED).copied();
+                let watched_from = product.mailbox.as_ref().and_then(|_| copy?.sent);
+                Verdicts::of_delivered(label, &mut copies, silence, watched_from, timing)
+            }
+        };
+        column.verdicts[message] = verdicts;
+        column.timeline.note(message, Some(label), verdicts, &copies, timing);
+        if let Some(SentCopy { sent: Some(sent), arrived: Some(arrived), .. }) = copy
+            && verdicts.delivery == Verdict::Outcome(Outcome::Inbox)
+        {
+            column.timeline.delays.push((message, (arrived - sent).max(0)));
+        }
         // A label must not move a message to another stratum, by its verdicts or by its score.
-        if copies.len() > 1 && loaded.rows.part(message).is_some() {
+        if copies.len() > 1 && !product.is_delivered() && loaded.rows.part(message).is_some() {
             let either = Label::ALL.map(|label| fold(label, &mut copies));
             column.either.extend((either[0] != either[1]).then_some((message, either)));
             label = Label::Legit;

@@ -97,6 +97,7 @@ CREATE TABLE observations (
     actor TEXT,            -- null for the product itself
     time INTEGER,          -- of the event; null where there is no window
     final INTEGER NOT NULL,
+    listed TEXT,           -- the mark of an allow or block list that decided it
     purpose TEXT,          -- null for the trial itself
     run INTEGER NOT NULL,
     seen INTEGER NOT NULL
@@ -127,4 +128,45 @@ CREATE TABLE gaps (
     end INTEGER NOT NULL,
     reason TEXT NOT NULL,
     PRIMARY KEY (product, start, end, reason)
+) STRICT;
+
+-- A message as it is handed to one product's mail server. The row is saved before anything is sent.
+CREATE TABLE copies (
+    product TEXT NOT NULL,
+    message INTEGER NOT NULL,
+    recipient TEXT NOT NULL,
+    token TEXT NOT NULL,      -- random
+    message_id TEXT NOT NULL, -- as sent, normalised
+    sent INTEGER,             -- the first try, once it has been accepted
+    attempt INTEGER,          -- the run whose copy is followed: the first one seen
+    arrived INTEGER,
+    folder TEXT,              -- as last observed
+    has_moved INTEGER,        -- set while a change in its places is not yet an observation
+    PRIMARY KEY (product, message)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX copies_by_token ON copies (token);
+CREATE INDEX copies_by_message_id ON copies (message_id);
+CREATE INDEX copies_that_moved ON copies (product, has_moved) WHERE has_moved;
+
+-- Where in the product's mailbox each copy is now. It can be in several folders at once.
+CREATE TABLE places (
+    product TEXT NOT NULL,
+    id TEXT NOT NULL, -- the mailbox's own
+    message INTEGER NOT NULL,
+    folder TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    arrived INTEGER,
+    filed INTEGER,
+    mark TEXT,        -- what its headers say of a list or a quarantine
+    marked_as TEXT,
+    PRIMARY KEY (product, id)
+) STRICT;
+CREATE INDEX places_of_message ON places (product, message);
+
+-- What was found out about a product's path before a replay.
+CREATE TABLE checks (
+    product TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    PRIMARY KEY (kind, product, detail)
 ) STRICT;

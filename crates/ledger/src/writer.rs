@@ -75,6 +75,8 @@ pub struct Evidence {
     pub changes: Vec<String>,
     pub problem: Option<String>,
     pub raw: Vec<u8>,
+    /// The mark of an allow or block list that decided it.
+    pub listed: Option<String>,
 }
 
 impl Trial {
@@ -228,8 +230,8 @@ impl Writer<'_> {
         let ledger = &self.trial.ledger;
         let mut insert = ledger.prepare_cached(
             "INSERT INTO observations
-             (message, product, outcome, said, score, recipient, actor, time, final, purpose, run, seen)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             (message, product, outcome, said, score, recipient, actor, time, final, purpose, run, seen, listed)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
         let id = insert.insert(params![
             observation.message,
@@ -244,6 +246,7 @@ impl Writer<'_> {
             (observation.purpose != Purpose::Trial).then(|| observation.purpose.name()),
             run.id,
             self.now,
+            observation.evidence.and_then(|evidence| evidence.listed.as_ref()),
         ])?;
         if let Some(evidence) = observation.evidence {
             let lines = |items: &[String]| (!items.is_empty()).then(|| items.join("\n"));

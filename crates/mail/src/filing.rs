@@ -225,7 +225,7 @@ impl Filing {
 }
 
 /// IMAP servers write `Entwürfe` as `Entw&APw-rfe`. A name that is not in that form stays as it is.
-fn from_modified_utf7(name: &str) -> String {
+pub fn from_modified_utf7(name: &str) -> String {
     let decode = || {
         let mut pieces = name.split('&');
         let mut text = pieces.next()?.to_owned();

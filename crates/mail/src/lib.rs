@@ -14,9 +14,10 @@ mod mime;
 mod outlook;
 mod read;
 mod reading;
+mod resend;
 mod strip;
 
-pub use filing::{Filing, Role};
+pub use filing::{Filing, Role, from_modified_utf7};
 pub use header::{Field, Headers, headers};
 pub use identity::identity;
 pub use inspect::{Forward, Inspection, inspect};
@@ -24,4 +25,5 @@ pub use item::{Found, Item, Mail, Place, Problem, Skip};
 pub use mime::{Summary, summary};
 pub use read::{Options, Quoting, Reader, index_entry};
 pub use reading::{Attachment, Reading};
-pub use strip::strip_verdicts;
+pub use resend::{TOKEN_HEADER, shift_dates, with_token};
+pub use strip::{strip_for_delivery, strip_verdicts};

@@ -41,12 +41,48 @@ pub(crate) const VERDICT_HEADERS: &[&str] = &[
 pub(crate) const FOLDER_HEADERS: &[&str] =
     &["X-Gmail-Labels", "X-Keywords", "X-Mozilla-Keys", "X-Folder", "X-Label"];
 
+/// Written at delivery, which a mail server takes for a loop, or asking for mail to be sent to an
+/// address in the message.
+const DELIVERY_HEADERS: &[&str] = &[
+    "Return-Path",
+    "Delivered-To",
+    "X-Original-To",
+    "Envelope-To",
+    "X-Envelope-*",
+    "Delivery-Date",
+    "Status",
+    "X-Status",
+    "X-UID",
+    "X-UIDL",
+    "X-IMAP*",
+    "X-Mozilla-Status*",
+    "X-GM-THRID",
+    "Content-Length",
+    "X-MS-Exchange-Organization-*",
+    "Disposition-Notification-To",
+    "Return-Receipt-To",
+    "X-Confirm-Reading-To",
+    "Errors-To",
+];
+
 /// The message without old verdict and folder-label headers, and the names of those that went, each
 /// once. Every other byte stays.
 pub fn strip_verdicts(message: &[u8]) -> (Cow<'_, [u8]>, Vec<String>) {
+    strip(message, &[])
+}
+
+/// As [`strip_verdicts`], and also without what a mail server must not be handed again.
+pub fn strip_for_delivery(message: &[u8]) -> (Cow<'_, [u8]>, Vec<String>) {
+    strip(message, DELIVERY_HEADERS)
+}
+
+fn strip<'a>(message: &'a [u8], others: &[&str]) -> (Cow<'a, [u8]>, Vec<String>) {
     let (mut kept, mut copied, mut names) = (Vec::new(), 0, Vec::new());
     for field in headers(message) {
-        if field.is_among(VERDICT_HEADERS) || field.is_among(FOLDER_HEADERS) {
+        if field.is_among(VERDICT_HEADERS)
+            || field.is_among(FOLDER_HEADERS)
+            || field.is_among(others)
+        {
             kept.extend_from_slice(&message[copied..field.range.start]);
             copied = field.range.end;
             names.push(field.name.to_owned());

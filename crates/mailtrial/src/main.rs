@@ -9,6 +9,7 @@ mod intake;
 mod listing;
 mod lookup;
 mod output;
+mod path_caveats;
 mod render;
 mod replay;
 mod review;

@@ -132,9 +132,15 @@ impl Verdicts {
                     at(moves.map(|o| o.moment).rfind(|moment| *moment <= end).unwrap_or(opened))
                 };
                 let closed = time.saturating_add(timing.window) <= timing.as_of;
+                // It went missing after delivery, and had not been found again by the close.
+                let close = Moment::At(time.saturating_add(timing.window));
+                let latest =
+                    known.clone().rfind(|o| o.moment <= close && o.observed != Observed::ERROR);
+                let lost = latest.filter(|o| at(o.moment) == Verdict::NotRun);
+                let last = lost.map_or_else(|| within(timing.window), |lost| lost.observed.into());
                 Verdicts {
                     delivery: within(timing.grace.min(timing.window)),
-                    last: if closed { within(timing.window) } else { Verdict::Pending },
+                    last: if closed { last } else { Verdict::Pending },
                 }
             }
             Some(moment) => Verdicts::at_once(at(moment)),

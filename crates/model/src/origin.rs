@@ -15,3 +15,16 @@ pub struct Origin {
     pub sender: Option<String>,
     pub recipient: Option<String>,
 }
+
+impl Origin {
+    /// By the names that templates and JSON use.
+    pub fn fields(&self) -> [(&'static str, Option<String>); 5] {
+        [
+            ("client", self.client.map(|address| address.to_string())),
+            ("host", self.host.clone()),
+            ("helo", self.helo.clone()),
+            ("sender", self.sender.clone()),
+            ("recipient", self.recipient.clone()),
+        ]
+    }
+}

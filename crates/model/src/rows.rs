@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, num::NonZeroU32};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Label, Verdicts};
+use crate::{Label, Timeline, Verdicts};
 
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
@@ -98,18 +98,6 @@ pub struct Column {
     pub timeline: Timeline,
     /// Which messages a sequential run had no need to scan. Empty unless it left some.
     pub spared: Vec<bool>,
-}
-
-/// When things happened, for the few products and messages where that is known. Messages are indices
-/// into [`Rows::messages`], and lengths of time are in milliseconds.
-#[derive(Clone, Debug, Default)]
-pub struct Timeline {
-    /// From the first try at sending a message to its arrival in the inbox.
-    pub delays: Vec<(usize, i64)>,
-    /// How long an attack that was caught late stayed in the inbox.
-    pub stays: Vec<(usize, i64)>,
-    /// For a filter that was told each label after its verdict: the order in which it saw the mail.
-    pub taught: Vec<usize>,
 }
 
 impl Truth {

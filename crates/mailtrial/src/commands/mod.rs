@@ -13,6 +13,7 @@ mod list;
 mod lock;
 mod odds;
 pub mod product;
+mod product_path;
 mod relabel;
 mod replay;
 mod report;

@@ -36,6 +36,10 @@ enum Action {
   mailtrial product add rspamd rspamd://scan1:11333 rspamd://scan2:11333 --outcome greylist=junk
   mailtrial product add bogofilter --command 'bogofilter -T' --exit 0=junk,1=inbox,2=inbox \
       --score-pattern '^. (\S+)'
+  mailtrial product add gateway smtp://mx.example.com --to test@example.com \
+      --mailbox imaps://imap.example.com --control gtube
+  mailtrial product add clamav clamd://127.0.0.1:3310
+  mailtrial product add model --command 'python3 model.py' --json-lines
   mailtrial product add baseline builtin:keywords")]
 struct Add {
     name: String,
@@ -54,7 +58,7 @@ struct Add {
     exit: Vec<(String, Observed)>,
 
     /// Finds the filter's word in the command's output, in place of --exit
-    #[arg(long, value_name = "REGEX", requires = "command", allow_hyphen_values = true)]
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     pattern: Option<String>,
 
     /// With --pattern: exit codes besides 0 that are no failure
@@ -66,7 +70,7 @@ struct Add {
     outcome: Vec<(String, Observed)>,
 
     /// Finds a score in the command's output. Higher must mean more suspect
-    #[arg(long, value_name = "REGEX", requires = "command", allow_hyphen_values = true)]
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     score_pattern: Option<String>,
 
     /// Send stored bytes as they are, old verdict headers included
@@ -92,6 +96,9 @@ struct Add {
     /// Larger mail is not sent, and counts as an error [default: 52,428,800]
     #[arg(long, value_name = "BYTES")]
     max_size: Option<Count>,
+
+    #[command(flatten)]
+    path: super::product_path::PathFlags,
 }
 
 impl Product {
@@ -156,7 +163,7 @@ impl Add {
             jobs: self.jobs,
             max_size: self.max_size.map(|bytes| bytes.get() as usize),
             outcomes: self.exit.into_iter().chain(self.outcome).collect(),
-            ..plan::Product::default()
+            ..self.path.product()?
         })?;
         let mut trial = context.open_to_write()?;
         let was_run = trial.runs()?.iter().any(|run| run.product == name);

@@ -2,17 +2,17 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use mailtrial_connectors::Filter;
-use mailtrial_ledger::{Loaded, Trial};
+use mailtrial_ledger::{Check, Loaded, Trial};
 use mailtrial_model::{
-    Verdict,
-    figures::{count, list, messages},
+    Label, Verdict,
+    figures::{count, list, messages, percent},
     plan::Product,
 };
 use serde_json::json;
 
 use super::product;
 use crate::{
-    context::{Context, Exit, note, quoted},
+    context::{Context, Exit, confirm, note, quoted},
     gate::LimitFlags,
     render::Document,
     replay::{self, Decided, Replayed, Shard, is_left, planned_order},
@@ -47,6 +47,10 @@ pub struct Replay {
     #[arg(long, conflicts_with = "shard")]
     until_decided: bool,
 
+    /// Send mail to a host that is not this machine without asking
+    #[arg(long)]
+    yes: bool,
+
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -78,6 +82,16 @@ impl Replay {
         let mut work = Vec::new();
         for name in &names {
             work.push(Work::plan(name, &trial, &loaded, &order, context)?);
+        }
+        for one in &work {
+            let product = &one.filter.product;
+            ensure!(
+                gate.is_none() || !product.is_delivered() && !product.is_taught(),
+                "--until-decided needs verdicts that come at once and in random order, and those of {} do \
+                 not. Replay it in full, and use `mailtrial check`",
+                one.name,
+            );
+            one.ask_first(&trial, &loaded, self.yes)?;
         }
         // So that a filter that is down is not first noticed after an hour on the others.
         for later in work.iter().filter(|work| !work.left.is_empty()).skip(1) {
@@ -171,6 +185,34 @@ impl<'a> Work<'a> {
         }
         Ok(Work { name, filter, left })
     }
+
+    /// Before mail first leaves this machine for someone else's.
+    fn ask_first(&self, trial: &Trial, loaded: &Loaded, yes: bool) -> Result<()> {
+        let Work { name, filter, left } = self;
+        let mut place = filter.product.address();
+        if let (Some(to), Some(from)) = (&filter.product.to, filter.product.sender()) {
+            place += &format!(", from {from} to {to} alone");
+        }
+        let is_agreed = trial.checks(Check::Agreed)?.contains(&(name.to_string(), place.clone()));
+        if left.is_empty() || !filter.is_outside() || is_agreed {
+            return Ok(());
+        }
+        let attacks =
+            left.iter().filter(|message| loaded.rows.label(**message) == Some(Label::Attack));
+        let pace =
+            filter.per_minute().map(|most| format!(", at most {} a minute", count(most.into())));
+        let warning = format!(
+            "This sends {} through {place}{}. Among them are {} and whatever is private in the rest. Make \
+             sure that the server's owner has agreed.",
+            messages(left.len() as u64),
+            pace.unwrap_or_default(),
+            Label::Attack.counted(attacks.count() as u64),
+        );
+        confirm(yes, &warning)?;
+        let mut writer = trial.writer()?;
+        writer.record_check(name, Check::Agreed, &place)?;
+        Ok(writer.commit()?)
+    }
 }
 
 fn again(name: &str, context: &Context) -> String {
@@ -184,7 +226,7 @@ fn again(name: &str, context: &Context) -> String {
 fn exit(results: &[Replayed]) -> Exit {
     if results.iter().all(|result| result.errors + result.not_run == 0) {
         Exit::Done
-    } else if results.iter().all(|result| result.judged + result.errors == 0) {
+    } else if results.iter().all(|result| result.judged + result.accepted + result.errors == 0) {
         Exit::CouldNotRun
     } else {
         Exit::Incomplete
@@ -200,7 +242,15 @@ fn document(results: &[Replayed], first: &str, context: &Context) -> Document {
     }
     for result in results {
         let Replayed { name, judged, errors, not_run, seconds, .. } = result;
-        let mut sentences = vec![format!("{name} judged {} in {seconds:.1} s.", messages(*judged))];
+        let mut sentences = vec![match result.accepted {
+            0 => format!("{name} judged {} in {seconds:.1} s.", messages(*judged)),
+            accepted => format!(
+                "{name} accepted {} and blocked {} in {seconds:.1} s.",
+                messages(accepted),
+                count(*judged)
+            ),
+        }];
+        sentences.extend(delivery(result));
         sentences.extend(
             result
                 .first_error
@@ -213,6 +263,11 @@ fn document(results: &[Replayed], first: &str, context: &Context) -> Document {
                 .as_ref()
                 .map(|reason| format!("Stopped with {} not run: {reason}.", count(*not_run))),
         );
+        let sent = judged + errors + result.accepted;
+        sentences.extend(result.origins.as_ref().filter(|_| sent > 0).map(|origins| {
+            let [clients, senders] = [origins.clients, origins.senders].map(|found| percent(found as f64 / sent as f64));
+            format!("The headers gave the original client for {clients} of the mail, and the sender for {senders}.")
+        }));
         if !result.changes.is_empty() {
             let changes = result
                 .changes
@@ -223,8 +278,35 @@ fn document(results: &[Replayed], first: &str, context: &Context) -> Document {
         document.paragraph(sentences.join(" "));
     }
     document.paragraph(match exit(results) {
+        Exit::Done if results.iter().any(|result| result.unseen.is_some()) => format!(
+            "Next: `{}` follows the mail until every window has closed. `{}` shows where it stands.",
+            context.command("watch"),
+            context.command("report"),
+        ),
         Exit::Done => format!("Next: {}", context.command("report")),
         _ => format!("Put that right, and `{}` does only what is left.", context.command("replay")),
     });
     document
+}
+
+/// What is known so far of mail that a mail server accepted.
+fn delivery(result: &Replayed) -> Vec<String> {
+    let mut sentences = Vec::from_iter(match result.unseen {
+        _ if result.accepted == 0 => None,
+        Some(0) => Some("All that it accepted is in the mailbox.".into()),
+        Some(unseen) => Some(format!(
+            "Not in the mailbox, and so missing for now: {}. If such mail is in a quarantine, import its \
+             export, or say so in the plan (docs/delivery.md).",
+            messages(unseen),
+        )),
+        None => Some(
+            "Acceptance is no verdict, and there is no mailbox to look in, so that mail is missing. Add the \
+             product's mailbox to trial.toml and run `mailtrial watch`, or import its log."
+                .into(),
+        ),
+    });
+    sentences.extend(
+        result.unproven.as_ref().map(|reason| format!("Bypass was not checked: {reason}.")),
+    );
+    sentences
 }

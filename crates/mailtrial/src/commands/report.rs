@@ -51,20 +51,6 @@ pub fn history(trial: &Trial, loaded: &Loaded, as_of: Option<i64>) -> Result<His
             "The mail is made up, so the figures say nothing of real filters. Run `mailtrial init` to measure yours.",
         ));
     }
-    for name in trial.plan.products.keys() {
-        let gaps = trial.gaps(name)?;
-        if let Some(last) = gaps.last() {
-            let which = if gaps.len() > 1 {
-                format!("the last of {} gaps is ", gaps.len())
-            } else {
-                String::new()
-            };
-            let message = format!(
-                "The evidence of {name} is incomplete: {which}{last}. Keep `mailtrial watch` running, or \
-                 run it more often."
-            );
-            history.caveats.push(Caveat::new(CaveatKind::Gap, message));
-        }
-    }
+    history.caveats.extend(crate::path_caveats::find(trial, loaded)?);
     Ok(history)
 }

@@ -13,9 +13,11 @@ use mailtrial_model::{Selection, Source, plan::Product};
 use mailtrial_tables::{Account, Entry, Example, Findings, LabelFindings, Options, Table};
 use serde::Serialize;
 
+pub use names::normal;
+
 use self::{
     labels::{Labels, Stated},
-    names::{Match, Names, normal},
+    names::{Match, Names},
     verdicts::Verdicts,
 };
 

@@ -31,7 +31,7 @@ impl Verdicts {
         check_name(name)?;
         let in_plan = trial.plan.products.get(name);
         ensure!(
-            !in_plan.is_some_and(|product| product.can_replay()),
+            !in_plan.is_some_and(|product| product.can_replay() && !product.is_delivered()),
             "{name} is a filter that this trial replays, and imported verdicts must not mix with \
              its own. Give them another name with --product NAME"
         );

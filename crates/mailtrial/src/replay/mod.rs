@@ -1,39 +1,41 @@
 //! Sends stored mail through a filter, in parallel, and records what it says.
 
+mod controls;
+mod delivery;
+mod drain;
 mod order;
+mod prepare;
+mod queue;
 mod rescan;
 mod until_decided;
 mod worker;
 
 use std::{
+    collections::{BTreeMap, HashMap, HashSet},
     ops::ControlFlow,
-    sync::{atomic::Ordering, mpsc},
-    thread,
-    time::{Duration, Instant},
+    sync::atomic::Ordering,
+    time::Instant,
 };
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use mailtrial_connectors::Filter;
-use mailtrial_ledger::{Loaded, NewObservation, PackReader, Run, Trial, Writer};
-use mailtrial_model::{Actor, Moment, Observed, Purpose};
+use mailtrial_ledger::{Check, Loaded, PackReader, Trial};
+use mailtrial_model::Observed;
 use serde::Serialize;
 
 pub use order::{Shard, is_left, planned_order};
 pub use until_decided::Decided;
 
 use self::{
+    controls::Finding,
+    drain::Sink,
+    prepare::Tracking,
+    queue::Queue,
     rescan::Rescans,
-    worker::{Queue, Scanned, Worker},
+    worker::{Scanned, Worker},
 };
-use crate::{context::note, render::text::inert};
-
-/// A kill loses the scans since the last commit.
-const COMMIT_EVERY: Duration = Duration::from_millis(100);
-/// Results are collected in batches: waking for each would cost more than a fast scan.
-const COLLECT_EVERY: Duration = Duration::from_millis(10);
-const BACKLOG: usize = 4096;
-const SILENCE: Duration = Duration::from_secs(5);
+use crate::render::text::inert;
 
 pub struct Replay<'a> {
     pub trial: &'a Trial,
@@ -54,8 +56,23 @@ pub struct Replayed {
     pub first_error: Option<String>,
     /// Why the run gave up on the filter.
     pub stopped: Option<String>,
-    /// The headers that were stripped, each with the number of messages.
-    pub changes: std::collections::BTreeMap<String, u64>,
+    /// What was changed in the stored bytes, each with the number of messages.
+    pub changes: BTreeMap<String, u64>,
+    /// Taken by a mail server, which is no verdict yet.
+    pub accepted: u64,
+    /// Accepted, in this run or an earlier one, and not in the mailbox. `None` if none was read.
+    pub unseen: Option<u64>,
+    /// Why nothing shows that a mail server's filter was switched on.
+    pub unproven: Option<String>,
+    /// `None` if the product is not given them.
+    pub origins: Option<Origins>,
+}
+
+/// For how many messages each was recovered from the headers.
+#[derive(Default, Serialize)]
+pub struct Origins {
+    pub clients: u64,
+    pub senders: u64,
 }
 
 /// Which rows to scan, where that depends on the results so far.
@@ -79,23 +96,90 @@ impl Rounds for Option<&[usize]> {
 impl Replay<'_> {
     /// Scans these rows of `loaded`, starting them in this order.
     pub fn run(&self, messages: &[usize]) -> Result<Replayed> {
-        self.run_rounds(&mut Some(messages))
+        let started = Instant::now();
+        let mut sink = self.start()?;
+        let (mut order, mut tracking) = (messages.to_vec(), HashMap::new());
+        if self.filter.product.is_delivered() {
+            tracking = self.plan_copies(messages, &mut sink)?;
+            order.retain(|message| tracking.contains_key(message));
+        } else if self.filter.product.is_taught() {
+            // Each run starts the filter afresh, so it is taught again what it has already judged.
+            let wanted: HashSet<_> = messages.iter().collect();
+            order = self.trial.date_order(self.loaded)?;
+            order.retain(|message| self.loaded.stored[*message].is_some());
+            order.truncate(
+                order
+                    .iter()
+                    .rposition(|message| wanted.contains(message))
+                    .map_or(0, |last| last + 1),
+            );
+            sink.rehearsed =
+                order.iter().copied().filter(|message| !wanted.contains(message)).collect();
+        }
+        let mut replayed = self.scan(&mut Some(&order[..]), &tracking, &mut sink)?;
+        if let Some(lookout) = sink.lookout.as_mut().filter(|_| replayed.accepted > 0) {
+            replayed.unseen = Some(self.await_arrivals(lookout, &mut sink.writer)?);
+        }
+        Ok(Replayed { seconds: started.elapsed().as_secs_f64(), ..replayed })
     }
 
+    /// For a filter whose verdicts come at once and in any order.
     fn run_rounds(&self, rounds: &mut impl Rounds) -> Result<Replayed> {
-        let started = Instant::now();
+        self.scan(rounds, &HashMap::new(), &mut self.start()?)
+    }
+
+    fn start(&self) -> Result<Sink<'_>> {
         let mut writer = self.trial.writer()?;
         let run =
             writer.start_run(self.name, "replay", &self.filter.product.deciding_settings())?;
+        let lookout = self
+            .open_mailbox(&mut writer)
+            .with_context(|| format!("nothing was sent to {}", self.name))?;
         writer.commit()?;
-        let mut replayed = Replayed { name: self.name.into(), ..Replayed::default() };
+        Ok(Sink { writer, run, lookout, rehearsed: HashSet::new() })
+    }
+
+    fn scan(
+        &self,
+        rounds: &mut impl Rounds,
+        tracking: &HashMap<usize, Tracking>,
+        sink: &mut Sink,
+    ) -> Result<Replayed> {
+        let origins = self.filter.takes_origin().then(Origins::default);
+        let mut replayed = Replayed { name: self.name.into(), origins, ..Replayed::default() };
+        let mut workers = Vec::new();
         let mut rescans = Rescans::default();
         let bar = progress_bar(self.name, 0);
         while let Some(messages) = replayed.stopped.is_none().then(|| rounds.next()).flatten() {
-            let queue = Queue::new(&messages);
+            let queue = Queue::new(&messages, self.filter.per_minute());
+            let is_first = workers.is_empty();
+            let jobs = if self.filter.product.is_taught() { 1 } else { self.jobs };
+            for endpoint in workers.len()..jobs.min(messages.len()) {
+                let (pack, scanners) =
+                    (PackReader::open(&self.trial.folder)?, self.filter.scanners()?);
+                workers.push(Worker {
+                    filter: self.filter,
+                    loaded: self.loaded,
+                    tracking,
+                    pack,
+                    scanners,
+                    endpoint,
+                });
+            }
+            if let Some(worker) = workers.first_mut().filter(|_| is_first) {
+                match self.check_path(worker, sink)? {
+                    Finding::Stop(reason) => queue.stop(reason),
+                    Finding::Unproven(reason) if self.filter.may_learn() => {
+                        sink.writer.record_check(self.name, Check::Unproven, &reason)?;
+                        replayed.unproven =
+                            Some(reason).filter(|_| self.filter.product.is_delivered());
+                    }
+                    Finding::Unproven(_) | Finding::Caught => {}
+                }
+            }
             bar.inc_length(messages.len() as u64);
-            replayed.not_run += messages.len() as u64;
-            self.drain(&queue, messages.len(), &mut writer, run, &bar, |scanned| {
+            replayed.not_run += (messages.len() - sink.rehearsed.len()) as u64;
+            self.drain(&queue, &mut workers, sink, &bar, |scanned| {
                 if self.filter.is_rescanned() && rescans.take(scanned) {
                     queue.rescan(rescans.messages());
                 }
@@ -109,81 +193,17 @@ impl Replay<'_> {
             replayed.stopped = queue.stopped.into_inner();
         }
         bar.finish_and_clear();
-        if replayed.stopped.is_none() {
-            let (again, probes) = (Queue::new(&[]), rescans.messages());
-            again.rescan(probes.clone());
-            self.drain(
-                &again,
-                probes.len(),
-                &mut writer,
-                run,
-                &ProgressBar::hidden(),
-                |scanned| {
-                    rescans.take(scanned);
-                },
-            )?;
+        if replayed.stopped.is_none() && !rescans.messages().is_empty() {
+            let again = Queue::new(&[], self.filter.per_minute());
+            again.rescan(rescans.messages());
+            self.drain(&again, &mut workers, sink, &ProgressBar::hidden(), |scanned| {
+                rescans.take(scanned);
+            })?;
         }
-        writer.log(rescans.act(self.name))?;
-        writer.commit()?;
-        replayed.not_run -= replayed.judged + replayed.errors;
-        replayed.seconds = started.elapsed().as_secs_f64();
+        sink.writer.log(rescans.act(self.name))?;
+        sink.writer.commit()?;
+        replayed.not_run -= replayed.judged + replayed.accepted + replayed.errors;
         Ok(replayed)
-    }
-
-    /// Runs workers until the queue is empty or closed, and records what they find.
-    fn drain(
-        &self,
-        queue: &Queue,
-        length: usize,
-        writer: &mut Writer,
-        run: Run,
-        bar: &ProgressBar,
-        mut on_scanned: impl FnMut(&Scanned),
-    ) -> Result<()> {
-        thread::scope(|scope| {
-            // Leaving this closure drops the receiver, which ends the workers.
-            let (sender, receiver) = mpsc::sync_channel(BACKLOG);
-            for index in 0..self.jobs.min(length) {
-                let worker = Worker {
-                    queue,
-                    filter: self.filter,
-                    stored: &self.loaded.stored,
-                    pack: PackReader::open(&self.trial.folder)?,
-                    scanners: self.filter.scanners()?,
-                    endpoint: index,
-                };
-                let sender = sender.clone();
-                scope.spawn(move || worker.run(&sender));
-            }
-            drop(sender);
-            let (mut committed, mut has_warned, mut done) = (Instant::now(), false, 0);
-            loop {
-                match receiver.try_recv() {
-                    Ok(scanned) => {
-                        let scanned: Scanned = scanned?;
-                        writer.observe(run, &observation(&scanned, self.loaded))?;
-                        on_scanned(&scanned);
-                        done += u64::from(!scanned.is_rescan);
-                    }
-                    Err(mpsc::TryRecvError::Empty) => thread::sleep(COLLECT_EVERY),
-                    Err(mpsc::TryRecvError::Disconnected) => return Ok(writer.commit()?),
-                }
-                if committed.elapsed() >= COMMIT_EVERY {
-                    writer.commit()?;
-                    committed = Instant::now();
-                    bar.set_position(done);
-                    if done == 0 && bar.length().is_some() && bar.elapsed() > SILENCE && !has_warned
-                    {
-                        has_warned = true;
-                        let silence = format!(
-                            "{} has not answered yet, and may be stuck. Waiting for its timeout.",
-                            self.name
-                        );
-                        bar.suspend(|| note(&silence));
-                    }
-                }
-            }
-        })
     }
 }
 
@@ -192,26 +212,18 @@ impl Replayed {
         if scanned.observed == Observed::ERROR {
             self.errors += 1;
             self.first_error = self.first_error.take().or_else(|| scanned.evidence.problem.clone());
+        } else if scanned.is_accepted() {
+            self.accepted += 1;
         } else {
             self.judged += 1;
+        }
+        if let Some(origins) = &mut self.origins {
+            origins.clients += u64::from(scanned.has_client);
+            origins.senders += u64::from(scanned.has_sender);
         }
         for change in &scanned.evidence.changes {
             *self.changes.entry(change.clone()).or_default() += 1;
         }
-    }
-}
-
-fn observation<'a>(scanned: &'a Scanned, loaded: &Loaded) -> NewObservation<'a> {
-    NewObservation {
-        message: loaded.numbers[scanned.message],
-        observed: scanned.observed,
-        said: scanned.said.as_deref(),
-        score: scanned.score,
-        recipient: None,
-        actor: Actor::Product,
-        moment: Moment::Delivery,
-        purpose: if scanned.is_rescan { Purpose::Rescan } else { Purpose::Trial },
-        evidence: Some(&scanned.evidence),
     }
 }
 

@@ -2,10 +2,15 @@
 //!
 //! A new source is a file with an `open` function, and a line in `SOURCES`.
 
+mod mailbox;
+mod moves;
+
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use mailtrial_ledger::Trial;
+
+pub use mailbox::{TestMailbox, path_stamp, stamps};
 
 pub trait Watcher {
     /// Reads all that is new. The trial is open to write for this look alone, so a watcher keeps
@@ -27,7 +32,7 @@ pub struct Look {
 /// argument is `--since`, in milliseconds since the Unix epoch.
 type Open = fn(&Trial, &str, Option<i64>) -> Result<Option<Box<dyn Watcher>>>;
 
-const SOURCES: &[Open] = &[];
+const SOURCES: &[Open] = &[mailbox::open];
 
 /// Each watcher with the name of its product.
 pub fn watchers(trial: &Trial, since: Option<i64>) -> Result<Vec<(String, Box<dyn Watcher>)>> {

@@ -25,7 +25,10 @@ impl Mock {
             for mut stream in listener.incoming().flatten() {
                 let (answer, received) = (answer.clone(), received.clone());
                 thread::spawn(move || {
-                    let message = request(&stream)?;
+                    let (is_spamd, message) = request(&stream)?;
+                    if let Some(reply) = control(is_spamd, &message, &received) {
+                        return stream.write_all(reply.as_bytes()).ok();
+                    }
                     received.lock().unwrap().push(message.clone());
                     stream.write_all(answer(&message).as_bytes()).ok()
                 });
@@ -39,7 +42,21 @@ impl Mock {
     }
 }
 
-fn request(stream: &TcpStream) -> Option<String> {
+/// The controls before a run are answered as a working filter would, and not recorded.
+fn control(is_spamd: bool, message: &str, received: &Mutex<Vec<String>>) -> Option<String> {
+    let is_mid_run = received.lock().unwrap().len() >= 20;
+    let reply = match (is_spamd, message.contains("GTUBE")) {
+        (true, true) => spamd("bait"),
+        (false, true) => rspamd("reject"),
+        (true, false) => spamd(""),
+        (false, false) => rspamd("no action"),
+    };
+    (message.contains("GTUBE") || message.starts_with("From: Mailtrial") && !is_mid_run)
+        .then_some(reply)
+}
+
+/// Whether it is for spamd, and its message.
+fn request(stream: &TcpStream) -> Option<(bool, String)> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> =
         (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -48,7 +65,7 @@ fn request(stream: &TcpStream) -> Option<String> {
         .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok())?;
     let mut message = vec![0; length];
     reader.read_exact(&mut message).ok()?;
-    String::from_utf8(message).ok()
+    Some((head[0].contains("SPAMC"), String::from_utf8(message).ok()?))
 }
 
 /// spamd's reply, from a filter that flags the word "bait".

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use money::Money;
 pub use points::Points;
 pub use policy::{CategoryLimits, Limits, Scope, Traffic};
-pub use product::Product;
+pub use product::{ACCEPTED, Lists, Product};
 pub use provenance::{About, Source};
 pub use terms::{Change, changes};
 

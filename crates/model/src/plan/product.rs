@@ -1,11 +1,25 @@
 //! A filter under test, as the plan describes it.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{
+    num::{NonZeroU32, NonZeroUsize},
+    path::PathBuf,
+};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{Duration, Observed, Salt};
+
+/// A mail server's word for mail that it took. As a key of `outcomes`, it says what silence means.
+pub const ACCEPTED: &str = "accepted";
+
+/// How mail counts that an allow or block list decided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Lists {
+    Verdicts,
+    Bypassed,
+}
 
 /// A product with neither `endpoints` nor `command` has only imported verdicts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,6 +64,39 @@ pub struct Product {
     pub mailbox_password: Option<String>,
     /// An OAuth access token, in place of the password.
     pub mailbox_token: Option<String>,
+    pub password: Option<String>,
+    pub token: Option<String>,
+    /// The envelope sender of all mail.
+    pub from: Option<String>,
+    pub helo: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub xclient: bool,
+    /// How long accepted mail may take to show in the mailbox.
+    pub wait: Option<Duration>,
+    /// Whether copies get new Message-IDs. By default only those do that would be repeats.
+    pub new_ids: Option<bool>,
+    pub per_minute: Option<NonZeroU32>,
+    /// How long deferred mail is tried again.
+    pub retry_for: Option<Duration>,
+    /// What the filter must flag before a run: `gtube`, `eicar` or a file. `none` sends no controls.
+    pub control: Option<String>,
+    pub lists: Option<Lists>,
+    /// Whether a scan is given the original envelope and client. By default, unless it is verbatim.
+    pub origin: Option<bool>,
+    /// The user's own relays that have public addresses, and so are not the original client.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub own_hosts: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shift_dates: bool,
+    /// The command stays running, and speaks JSON Lines.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub json_lines: bool,
+    /// For HTTP: the template of a request, and where the reply has its verdict and score.
+    pub body: Option<String>,
+    pub verdict_pointer: Option<String>,
+    pub score_pointer: Option<String>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub headers: IndexMap<String, String>,
     /// For imported verdicts: what it means that a message has no row. By default it is missing.
     pub absent: Option<Observed>,
     /// Its verdicts were read from delivered mail, which lacks what it rejected or quarantined.
@@ -64,6 +111,33 @@ pub struct Product {
 impl Product {
     pub fn is_imported(&self) -> bool {
         self.command.is_none() && self.endpoints.is_empty() && self.mailbox.is_none()
+    }
+
+    /// Whether its mail is handed to a mail server, so that verdicts show only afterwards.
+    pub fn is_delivered(&self) -> bool {
+        self.has_scheme("smtp")
+    }
+
+    /// Whether it sees the mail in date order, and is told each label after its verdict.
+    pub fn is_taught(&self) -> bool {
+        self.has_scheme("trec")
+    }
+
+    fn has_scheme(&self, start: &str) -> bool {
+        let own = self.endpoints.first().and_then(|url| url.get(..start.len()));
+        own.is_some_and(|own| own.eq_ignore_ascii_case(start))
+    }
+
+    /// The envelope sender. By default bounces stay in the recipient's own domain.
+    pub fn sender(&self) -> Option<String> {
+        self.from
+            .clone()
+            .or_else(|| Some(format!("mailtrial@{}", self.to.as_ref()?.rsplit('@').next()?)))
+    }
+
+    /// On a delivery path a list lets mail round the filter. A scanner's lists are among its settings.
+    pub fn counts_lists_as_bypassed(&self) -> bool {
+        self.lists.map_or(self.is_delivered(), |lists| lists == Lists::Bypassed)
     }
 
     pub fn can_replay(&self) -> bool {
@@ -81,7 +155,15 @@ impl Product {
 
     /// The settings that decide how this product's verdicts are scored. A lock holds them fixed.
     pub(super) fn terms(&self) -> Product {
-        Product { verbatim: self.verbatim, outcomes: self.outcomes.clone(), ..Product::default() }
+        Product {
+            verbatim: self.verbatim,
+            shift_dates: self.shift_dates,
+            origin: self.origin,
+            xclient: self.xclient,
+            lists: self.lists,
+            outcomes: self.outcomes.clone(),
+            ..Product::default()
+        }
     }
 
     /// The terms and the description, and of the filter's address only its kind.
@@ -114,6 +196,17 @@ impl Product {
             pattern: self.pattern.clone(),
             score_pattern: self.score_pattern.clone(),
             verbatim: self.verbatim,
+            xclient: self.xclient,
+            origin: self.origin,
+            shift_dates: self.shift_dates,
+            json_lines: self.json_lines,
+            to: self.to.clone(),
+            from: self.from.clone(),
+            own_hosts: self.own_hosts.clone(),
+            body: self.body.clone(),
+            verdict_pointer: self.verdict_pointer.clone(),
+            score_pointer: self.score_pointer.clone(),
+            headers: self.headers.clone(),
             ..Product::default()
         };
         toml::to_string(&deciding).expect("a product has only values that TOML can hold")

@@ -36,6 +36,10 @@ pub enum CaveatKind {
     PartlyShared,
     Unresolved,
     Pending,
+    Gap,
+    BypassNotChecked,
+    ReplayRules,
+    OwnLists,
     SelectedSource,
     FolderLabels,
     DifferentMail,
@@ -50,7 +54,6 @@ pub enum CaveatKind {
     NoWindow,
     NoTechnique,
     Paperwork,
-    Gap,
     FailedRows,
     SkippedRows,
     DoubtfulRows,
@@ -137,13 +140,20 @@ pub(super) fn gaps(product: &ProductReport, plan: &Plan) -> Vec<Caveat> {
             format!("{name} has not been run on {}. {remedy}.", messages(product.not_run));
         caveats.push(Caveat::new(CaveatKind::NotRun, message));
     }
+    let in_plan = plan.products.get(name);
+    let missing = match in_plan.is_some_and(|product| product.is_delivered()) {
+        true => {
+            "accepted but not found in a known folder (import the quarantine's export, or say in the plan what silence means)"
+        }
+        false => "missing from its results (check that these cover all the mail)",
+    };
     let reasons = [
         (unresolved.error, "failed (find the cause, and run them again)"),
         (
             unresolved.bypassed,
             "bypassed the filter through an allow or block list (take test mail off such lists)",
         ),
-        (unresolved.missing, "missing from its results (check that these cover all the mail)"),
+        (unresolved.missing, missing),
     ];
     if unresolved.total() > 0 {
         let reasons = reasons.iter().filter(|(number, _)| *number > 0);
@@ -171,9 +181,14 @@ pub(super) fn gaps(product: &ProductReport, plan: &Plan) -> Vec<Caveat> {
         caveats.push(Caveat::new(CaveatKind::SelectedSource, message));
     }
     if product.pending > 0 {
+        let remedy = match in_plan.is_some_and(|product| product.is_delivered()) {
+            true => "`mailtrial watch` follows mail in a mailbox to the close",
+            false => {
+                "Bring evidence that runs to its close, or give --as-of if the evidence already does"
+            }
+        };
         let message = format!(
-            "The {} window is still open on {} of {name}, which the final rates leave out. Bring evidence \
-             that runs to its close, or give --as-of if the evidence already does.",
+            "The {} window is still open on {} of {name}, which the final rates leave out. {remedy}.",
             plan.window,
             messages(product.pending),
         );

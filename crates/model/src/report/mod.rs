@@ -16,6 +16,7 @@ mod soundness;
 mod stream;
 mod summary;
 mod thresholds;
+mod timeline;
 mod vbspam;
 
 use mailtrial_stats::Confidence;
@@ -34,6 +35,7 @@ pub use record::{Lock, ProductRecord, Record, SourceRecord};
 pub use rules::RuleHits;
 pub use stream::{Estimates, Progress, Question, StratumReport, StreamReport};
 pub use thresholds::{AtEqualFalseAlarms, AtFixedRate, Point, ScoreReport, Setting, Thresholds};
+pub use timeline::{CatchRate, Delay, Stay, Stretch};
 pub use vbspam::VbSpam;
 
 use crate::{Campaigns, History, Label, Plan, ProductTally, Rows, Truth};

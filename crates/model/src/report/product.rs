@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Loss, Measures, Points, Rate, Rating, RuleHits, VbSpam};
+use super::{Delay, Loss, Measures, Points, Rate, Rating, RuleHits, Stay, Stretch, VbSpam};
 use crate::{
     Group, Label, Outcome, Plan, ProductTally, Rows, Selection, Tallies, Tally, Unresolved,
     gate::{Check, Decision},
@@ -23,6 +23,10 @@ pub struct ProductReport {
     pub late_catches: u64,
     pub late_false_alarms: u64,
     pub pending: u64,
+    pub stay: Option<Stay>,
+    pub delay: Option<Delay>,
+    /// Empty unless the filter was taught as it went.
+    pub learning: Vec<Stretch>,
     pub not_run: u64,
     pub unresolved: UnresolvedCounts,
     pub accuracy: Option<Accuracy>,
@@ -134,6 +138,9 @@ impl ProductReport {
                 bypassed: both.unresolved(Unresolved::Bypassed),
                 missing: both.unresolved(Unresolved::Missing),
             },
+            stay: Stay::of(tally.column, rows, &last, attack.late(), plan),
+            delay: Delay::of(tally.column, rows),
+            learning: Stretch::all(tally.column, rows, plan),
             accuracy: last.accuracy(),
             measures: Measures::new(&last, plan),
             last,

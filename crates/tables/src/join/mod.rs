@@ -89,6 +89,11 @@ pub fn join(
 fn append(rows: &mut Rows, piece: Piece) {
     for (column, part) in rows.products.iter_mut().zip(piece.columns) {
         column.verdicts.extend(part.verdicts);
+        let stays = part.timeline.stays.iter();
+        column
+            .timeline
+            .stays
+            .extend(stays.map(|(message, stay)| (rows.messages.len() + message, *stay)));
         column.has_window |= part.has_window;
         if !(column.scores.is_empty() && part.scores.is_empty()) {
             column.scores.resize(rows.messages.len(), f64::NAN);

@@ -96,7 +96,9 @@ pub(super) fn join(parts: &[Part], rules: &Rules) -> Piece {
             }
             column.has_window |= observations.iter().any(|one| one.moment != Moment::Delivery);
             let judged = Judged { label, absent: rules.absent[product], place };
-            column.verdicts.push(judged.verdicts(&mut observations, &rules.timing, counts));
+            let verdicts = judged.verdicts(&mut observations, &rules.timing, counts);
+            column.verdicts.push(verdicts);
+            column.timeline.note(index, label, verdicts, &observations, &rules.timing);
             if let Some(score) = score(label.unwrap_or(Label::Legit), &observations) {
                 column.scores.resize(index, f64::NAN);
                 column.scores.push(score);

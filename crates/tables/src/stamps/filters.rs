@@ -1,7 +1,7 @@
 //! What each filter's stamp means. A word that is not known is an `error`, and is kept, so that the
 //! plan's `outcomes` can give it a meaning.
 
-use mailtrial_model::{Observed, Outcome, Unresolved};
+use mailtrial_model::{Observed, Outcome, Unresolved, rule_names};
 
 use super::{Stamp, Stamper, Trusted};
 
@@ -61,17 +61,10 @@ fn yes_or_no(field: &str) -> Option<(Observed, &'static str)> {
 }
 
 fn spamassassin(fields: &Trusted) -> Option<Stamp> {
-    const LISTS: [&str; 5] = [
-        "USER_IN_WELCOMELIST",
-        "USER_IN_WHITELIST",
-        "USER_IN_BLOCKLIST",
-        "USER_IN_BLACKLIST",
-        "USER_IN_ALL_SPAM_TO",
-    ];
     let status = fields.get("X-Spam-Status").or_else(|| fields.get("X-Spam-Flag"))?;
     let (observed, said) = yes_or_no(status)?;
     let score = value_of(status, "score").or_else(|| value_of(status, "hits")).and_then(number);
-    match status.split([' ', ',', '=', '[', ']']).find(|rule| LISTS.contains(rule)) {
+    match status.split([' ', ',', '=', '[', ']']).find(|rule| rule_names::is_list(rule)) {
         Some(rule) => stamp(BYPASSED, rule, score),
         None => stamp(observed, said, score),
     }

@@ -25,14 +25,14 @@ pub(super) fn is_delivered_by(fields: &[Field], domains: &[&str]) -> bool {
     })
 }
 
-fn hops(fields: &[Field]) -> impl Iterator<Item = (usize, String)> {
+pub(super) fn hops(fields: &[Field]) -> impl Iterator<Item = (usize, String)> {
     let hops =
         fields.iter().enumerate().filter(|(_, (name, _))| name.eq_ignore_ascii_case("received"));
     hops.map(|(index, (_, value))| (index, value.to_ascii_lowercase()))
 }
 
 /// What comes before the word `by`, and what comes after. A client may call itself `by`.
-fn split(hop: &str) -> (&str, &str) {
+pub(super) fn split(hop: &str) -> (&str, &str) {
     let after_name =
         hop.strip_prefix("from ").and_then(|rest| rest.find(' ')).map_or(0, |end| end + 5);
     match (hop.strip_prefix("by "), hop[after_name..].find(" by ")) {
@@ -43,7 +43,7 @@ fn split(hop: &str) -> (&str, &str) {
 }
 
 /// The client chooses the name after `from`, so only what the server noted can make a hop internal.
-fn is_internal(hop: &str, own_hosts: &[String]) -> bool {
+pub(super) fn is_internal(hop: &str, own_hosts: &[String]) -> bool {
     let (client, server) = split(hop);
     if !client.contains("from ") {
         return true;
@@ -75,7 +75,7 @@ fn is_private(address: &IpAddr) -> bool {
     }
 }
 
-fn is_in(host: &str, domain: &str) -> bool {
+pub(super) fn is_in(host: &str, domain: &str) -> bool {
     let host = host.trim_end_matches('.');
     host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }

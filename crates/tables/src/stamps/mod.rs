@@ -6,10 +6,12 @@
 
 mod filters;
 mod hops;
+mod origin;
 
 use mailtrial_model::Observed;
 
 pub use filters::STAMPERS;
+pub use origin::{origin, tells_origin};
 
 /// A header field's name, and its value on one line.
 pub type Field<'a> = (&'a str, String);

@@ -3,15 +3,18 @@
 
 mod axis;
 mod intervals;
+mod lines;
 mod roc;
 
 use maud::{Markup, html};
 
 pub use intervals::{Interval, Intervals};
-pub use roc::{Curve, Roc};
+pub use lines::{Curve, Lines};
+pub use roc::Roc;
 
 pub enum Chart {
     Intervals { panels: Vec<Intervals>, caption: String },
+    Lines { panels: Vec<Lines>, caption: String },
     Roc(Roc),
 }
 
@@ -20,6 +23,9 @@ impl Chart {
         let (panels, caption): (Vec<Markup>, _) = match self {
             Chart::Intervals { panels, caption } => {
                 (panels.iter().map(Intervals::html).collect(), caption.as_str())
+            }
+            Chart::Lines { panels, caption } => {
+                (panels.iter().map(Lines::html).collect(), caption.as_str())
             }
             Chart::Roc(roc) => (vec![roc.html()], Roc::CAPTION),
         };

@@ -9,6 +9,7 @@ mod points;
 mod product;
 mod record;
 mod thresholds;
+mod timeline;
 
 use mailtrial_model::report::Report;
 
@@ -28,6 +29,7 @@ pub fn document(report: &Report) -> Document {
         document.list(report.caveats.iter().map(|caveat| caveat.message.clone()));
     }
     comparisons::write(&mut document, report);
+    timeline::write(&mut document, report);
     thresholds::write(&mut document, report);
     consequences::write(&mut document, report);
     for product in &report.products {

@@ -180,6 +180,11 @@ impl Counts {
         self.tp + self.fn_ + self.fp + self.tn
     }
 
+    /// Whether it gave attacks and good mail alike one and the same verdict.
+    pub fn flags_all_or_nothing(&self) -> bool {
+        self.fnr.and(self.fpr).is_some() && (self.tp + self.fp == 0 || self.fn_ + self.tn == 0)
+    }
+
     fn accuracy(&self) -> Option<Accuracy> {
         let share = |right: u64| right as f64 / self.judged() as f64;
         self.fnr.and(self.fpr).map(|_| Accuracy {

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::{Comparison, Report, Test, Withheld};
 use crate::{
     Label,
-    figures::{count, counted, list},
+    figures::{count, counted, list, messages},
     gate::Decision,
 };
 
@@ -16,9 +16,17 @@ pub fn write(report: &Report) -> Vec<String> {
     let overall: Vec<_> = report.comparisons.iter().filter(|one| one.category.is_none()).collect();
     let by_pair = overall.chunk_by(|x, y| (&x.a, &x.b) == (&y.a, &y.b));
     let mut paragraphs: Vec<_> = by_pair.filter_map(rerun).collect();
+    // Flagging nothing, or everything, wins on one rate, and must not be presented as a win.
+    let idle = report.products.iter().filter(|product| product.last.flags_all_or_nothing());
+    let idle: Vec<_> = idle.map(|product| &product.name).collect();
+    let overall: Vec<_> = overall
+        .into_iter()
+        .filter(|one| !idle.contains(&&one.a) && !idle.contains(&&one.b))
+        .collect();
     if !overall.is_empty() {
-        let mut sentences =
-            Label::ALL.map(|label| on_rate(label, &overall, report.products.len())).concat();
+        let mut sentences = Label::ALL
+            .map(|label| on_rate(label, &overall, report.products.len() - idle.len()))
+            .concat();
         sentences.extend(exceptions(&overall, report));
         sentences.extend(withheld(&overall));
         paragraphs.push(sentences.join(" "));
@@ -32,7 +40,7 @@ pub(super) fn fewer(label: Label) -> &'static str {
 }
 
 fn rerun(pair: &[&Comparison]) -> Option<String> {
-    let Comparison { a, b, .. } = pair.first().filter(|one| one.rerun)?;
+    let Comparison { a, b, .. } = pair.first().filter(|one| one.rerun && one.messages.n > 0)?;
     let (fixed, broke) = pair.iter().fold((0, 0), |(fixed, broke), one| {
         (fixed + one.messages.only_a, broke + one.messages.only_b)
     });
@@ -41,10 +49,12 @@ fn rerun(pair: &[&Comparison]) -> Option<String> {
         format!("{}: {fixed} fixed, {broke} new", one.label.errors_name())
     });
     Some(format!(
-        "Against {a}, {b} fixed {}, broke {} ({}). `mailtrial list --changed {a} {b}` shows them.",
+        "Against {a}, {b} fixed {}, broke {} ({}), of the {} that both judged. \
+         `mailtrial list --changed {a} {b}` shows them.",
         count(fixed),
         count(broke),
         by_rate.collect::<Vec<_>>().join("; "),
+        messages(pair.iter().map(|one| one.messages.n).sum()),
     ))
 }
 
@@ -143,11 +153,10 @@ fn exceptions(overall: &[&Comparison], report: &Report) -> Option<String> {
         else {
             continue;
         };
-        let agrees = |whole: &&Comparison| {
-            (&whole.a, &whole.b, whole.label, &whole.better)
-                == (&one.a, &one.b, one.label, &one.better)
-        };
-        if !overall.iter().any(agrees) {
+        let mut of_pair = overall
+            .iter()
+            .filter(|whole| (&whole.a, &whole.b, whole.label) == (&one.a, &one.b, one.label));
+        if of_pair.any(|whole| whole.better != one.better) {
             found.entry((better, one.label, worse)).or_default().push(category);
         }
     }

@@ -80,6 +80,20 @@ fn mail_that_a_verdict_selected_names_no_winner() {
 }
 
 #[test]
+fn flagging_nothing_is_no_win_in_the_summary() {
+    let mut mail = Mail::new(3);
+    let report = mail
+        .of(Attack)
+        .add(50, "..x")
+        .add(30, ".xx")
+        .of(Legit)
+        .add(50, "...")
+        .add(30, "x..")
+        .report("");
+    assert_eq!(report.summary[0], "a misses less than b. b raises fewer false alarms than a.");
+}
+
+#[test]
 fn a_rerun_is_led_by_what_it_fixed_and_broke() {
     let mut mail = Mail::new(2);
     mail.of(Attack).add(5, ".x").add(1, "x.").of(Legit).add(2, "x.");

@@ -36,7 +36,7 @@ pub fn write(document: &mut Document, report: &Report) {
     document.details("Every comparison, with its test", |details| {
         pairs().for_each(|pair| in_full(details, pair[0], report));
         details.paragraph(
-            "A's rate less B's lies between the bounds under Difference, in percentage points. p is from the \
+            "The difference is A's rate less B's, in percentage points, with its bounds. p is from the \
              exact McNemar test (its sequential form after an early stop), with Holm's \
              correction; * marks Fisher's test on different mail.",
         );
@@ -70,7 +70,7 @@ fn in_full(document: &mut Document, pair: &Comparison, report: &Report) {
             .map_or(one.label.errors_name().into(), |name| format!("  {name}"));
         let test = [
             one.difference
-                .map(|d| format!("{} to {}", points(d.low), points(d.high)))
+                .map(|d| format!("{} ({} to {})", points(d.value), points(d.low), points(d.high)))
                 .unwrap_or_default(),
             p_value(one.p_corrected) + if one.test == Test::Fisher { "*" } else { "" },
         ];

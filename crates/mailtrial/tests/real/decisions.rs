@@ -26,7 +26,7 @@ fn spamassassin_misses_less_and_bogofilter_raises_fewer_false_alarms() {
         let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
         paths.retain(|path| path.extension().unwrap() == "txt");
         paths.sort();
-        for path in paths.iter().step_by(step) {
+        for path in paths.iter().skip(step - 1).step_by(step) {
             sandbox.write(
                 &format!("{group}/{}", path.file_name().unwrap().display()),
                 fs::read(path).unwrap(),

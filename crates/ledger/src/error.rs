@@ -43,6 +43,8 @@ pub enum Error {
          Correct the name, or remove the entry"
     )]
     UnknownSource(String),
+    #[error("{path} fails the check: {problem}")]
+    Bundle { path: PathBuf, problem: String },
     #[error("the trial is damaged: {0}. Restore it from a copy")]
     Damaged(String),
     #[error("the disk is full. What was saved is safe: free some space and run this again")]

@@ -76,6 +76,24 @@ impl Trial {
         Ok(record?)
     }
 
+    /// For each row, when the message was first delivered, or else its date.
+    pub fn times(&self, loaded: &crate::Loaded) -> Result<Vec<Option<i64>>> {
+        let mut times = vec![None; loaded.numbers.len()];
+        let dated = "SELECT id, date FROM messages WHERE date NOT NULL";
+        // A replay's times are those of the test, not of the mail.
+        let delivered = "SELECT message, min(time) FROM observations
+                         WHERE time NOT NULL AND run IN (SELECT id FROM runs WHERE kind != 'replay')
+                         GROUP BY message";
+        for query in [dated, delivered] {
+            for (number, time) in self.select(query, [], |row| Ok((row.get(0)?, row.get(1)?)))? {
+                if let Ok(row) = loaded.numbers.binary_search(&number) {
+                    times[row] = Some(time);
+                }
+            }
+        }
+        Ok(times)
+    }
+
     pub fn message_count(&self) -> Result<u64> {
         Ok(self.ledger.query_row("SELECT count(*) FROM messages", [], |row| row.get(0))?)
     }

@@ -3,6 +3,7 @@
 //! A [`Trial`] is opened to read, by any number of commands, or to write, by one at a time. Changes
 //! go through a [`Writer`], and are lost whole unless it commits.
 
+pub mod bundle_file;
 mod checks;
 mod consent;
 mod copies;

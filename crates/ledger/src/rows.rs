@@ -64,6 +64,7 @@ impl Trial {
             column.spared = self.spared(&column, loaded)?;
             columns.push(column);
         }
+        mailtrial_model::report::mask_unseen(&mut columns, plan);
         Ok(columns)
     }
 

@@ -71,11 +71,12 @@ impl Output {
 
 /// Saves the document in the format that the file's ending names.
 pub fn save_document(path: &Path, document: &render::Document) -> Result<()> {
-    let is_page = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
-    save(
-        path,
-        if is_page { html::render(document) } else { render::text::render(document) }.as_bytes(),
-    )
+    let render = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("html" | "htm") => html::render,
+        Some("md") => markdown::render,
+        _ => render::text::render,
+    };
+    save(path, render(document).as_bytes())
 }
 
 /// Replaces the file in one step, so that it is never seen half written.

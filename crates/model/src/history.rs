@@ -9,7 +9,8 @@ use crate::{
     report::Caveat,
 };
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct History {
     /// Oldest first.
     pub events: Vec<Event>,

@@ -4,6 +4,7 @@
 //! every message and product, whether they came from tables or from a trial. Counts are derived
 //! from the rows last.
 
+pub mod bundle;
 mod campaign;
 mod duration;
 pub mod figures;
@@ -23,9 +24,11 @@ pub mod stream;
 mod tally;
 mod technique;
 mod timeline;
+pub mod trend;
 mod typed;
 mod words;
 
+pub use bundle::Bundle;
 pub use campaign::campaigns;
 pub use duration::{BadDuration, Duration};
 pub use fingerprint::{Key, Salt, corpus_fingerprint, hex, sha256};

@@ -43,7 +43,10 @@ pub struct Timing {
     pub as_of: i64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(from = "[Verdict; 2]", into = "[Verdict; 2]")]
 pub struct Verdicts {
     pub delivery: Verdict,
     pub last: Verdict,
@@ -180,7 +183,7 @@ fn worst(label: Label, a: Verdict, b: Verdict) -> Verdict {
         Verdict::Unresolved(reason) if label.could_be_error(reason) => (3, -(reason as i8)),
         Verdict::Outcome(outcome) => (2, harm(outcome)),
         Verdict::Unresolved(_) => (1, 0),
-        Verdict::NotRun => (0, 0),
+        Verdict::NotRun | Verdict::Unseen => (0, 0),
     })
 }
 

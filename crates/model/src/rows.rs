@@ -7,15 +7,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Label, Timeline, Verdicts};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Rows {
     pub messages: Vec<Row>,
     pub groups: Vec<Group>,
     pub sources: Vec<Source>,
     pub products: Vec<Column>,
+    /// In a bundle of live mail: each message's place in the two orders of the draw, since the lots
+    /// that they follow from are hidden.
+    pub turns: Vec<[u32; 2]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "(u32, u32, Option<NonZeroU32>)", into = "(u32, u32, Option<NonZeroU32>)")]
 pub struct Row {
     /// 32 bits of the message's key: splits mail at random, the same way in any order of input.
     pub lot: u32,
@@ -26,7 +31,7 @@ pub struct Row {
 }
 
 /// What many messages have in common, held once.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Group {
     pub truth: Truth,
     pub category: Option<String>,
@@ -35,7 +40,8 @@ pub struct Group {
     pub source: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Truth {
     Unlabelled,
     /// Given both labels, and not counted until that is settled.
@@ -46,7 +52,7 @@ pub enum Truth {
 }
 
 /// Where a batch of messages came from.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     pub name: String,
     pub selection: Selection,
@@ -82,11 +88,13 @@ pub enum Part {
 }
 
 /// One product's results, in the order of [`Rows::messages`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Column {
     pub name: String,
     pub verdicts: Vec<Verdicts>,
     /// NaN for a message without a score. Empty where the product gave none at all.
+    #[serde(deserialize_with = "crate::bundle::scores")]
     pub scores: Vec<f64>,
     /// Whether the evidence could show what the product did after delivery.
     pub has_window: bool,

@@ -157,6 +157,7 @@ impl Tally {
             Verdict::Unresolved(reason) => self.unresolved[reason as usize] += 1,
             Verdict::Pending => self.pending += 1,
             Verdict::NotRun => self.not_run += 1,
+            Verdict::Unseen => {}
         }
     }
 

@@ -3,7 +3,8 @@
 use crate::{Actor, Label, Moment, Observation, Observed, Timing, Unresolved, Verdict, Verdicts};
 
 /// Messages are indices into [`crate::Rows::messages`], and lengths of time are in milliseconds.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Timeline {
     /// From the first try at sending a message to its arrival in the inbox.
     pub delays: Vec<(usize, i64)>,

@@ -57,11 +57,13 @@ pub enum Purpose {
 }
 
 /// How a message stands with a product, at delivery or when its window closes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-#[serde(into = "&str")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "&str", into = "&str")]
 pub enum Verdict {
     #[default]
     NotRun,
+    /// The product sits behind another, which did not let the message through.
+    Unseen,
     /// The window is still open.
     Pending,
     Outcome(Outcome),
@@ -216,6 +218,7 @@ impl Verdict {
     pub fn name(self) -> &'static str {
         match self {
             Verdict::NotRun => "not run",
+            Verdict::Unseen => "unseen",
             Verdict::Pending => "pending",
             Verdict::Outcome(outcome) => outcome.name(),
             Verdict::Unresolved(reason) => reason.name(),
@@ -232,6 +235,17 @@ impl Verdict {
     /// Whether the product got the message wrong, or `None` if it has not judged it.
     pub fn is_error(self, label: Label) -> Option<bool> {
         self.outcome().map(|outcome| label.is_error(outcome))
+    }
+}
+
+impl TryFrom<&str> for Verdict {
+    type Error = UnknownWord;
+
+    fn try_from(name: &str) -> Result<Self, UnknownWord> {
+        let waiting = [Verdict::NotRun, Verdict::Unseen, Verdict::Pending]
+            .into_iter()
+            .find(|verdict| verdict.name() == name);
+        waiting.map_or_else(|| Observed::from_name(name).map(Verdict::from), Ok)
     }
 }
 

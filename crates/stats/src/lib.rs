@@ -10,6 +10,7 @@ pub mod measures;
 pub mod roc;
 mod search;
 pub mod sequential;
+pub mod shifts;
 pub mod signs;
 pub mod size;
 pub mod strata;

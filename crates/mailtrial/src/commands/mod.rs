@@ -6,11 +6,13 @@ mod bound;
 mod check;
 mod claim;
 mod demo;
+mod export;
 mod forget;
 mod import;
 mod init;
 mod list;
 mod lock;
+mod merge;
 mod odds;
 pub mod product;
 mod product_path;
@@ -22,6 +24,8 @@ mod score;
 mod show;
 mod size;
 mod status;
+mod trend;
+mod verify;
 mod watch;
 
 use anyhow::Result;
@@ -58,6 +62,7 @@ commands! {
     review::Review,
     status::Status,
     report::Report,
+    trend::Trend,
     check::Check,
     score::Score,
     list::List,
@@ -65,6 +70,9 @@ commands! {
     relabel::Relabel,
     lock::Lock,
     amend::Amend,
+    export::Export,
+    verify::Verify,
+    merge::Merge,
     forget::Forget,
     bound::Bound,
     size::Size,

@@ -45,7 +45,7 @@ struct Add {
     name: String,
 
     /// Where the filter listens. Several URLs share the work, and must have the same settings
-    #[arg(value_name = "URL", required_unless_present = "command", conflicts_with = "command")]
+    #[arg(value_name = "URL", required_unless_present_any = ["command", "behind"], conflicts_with = "command")]
     endpoints: Vec<String>,
 
     /// A shell command that reads one message on standard input
@@ -76,6 +76,10 @@ struct Add {
     /// Send stored bytes as they are, old verdict headers included
     #[arg(long)]
     verbatim: bool,
+
+    /// It sees only what that product let through. With no URL or command, its verdicts are imported
+    #[arg(long, value_name = "NAME")]
+    behind: Option<String>,
 
     /// The filter's version, for the report
     #[arg(long, value_name = "TEXT")]
@@ -150,6 +154,22 @@ impl Product {
 impl Add {
     fn run(self, context: &Context) -> Result<()> {
         let name = self.name;
+        let mut trial = context.open_to_write()?;
+        if let Some(front) = &self.behind {
+            find(&trial.plan, front)?;
+            if self.endpoints.is_empty() && self.command.is_none() {
+                let known = trial.plan.products.get(&name).cloned().unwrap_or_default();
+                let product = plan::Product { behind: self.behind.clone(), ..known };
+                check_name(&name)?;
+                trial.set_product(&name, &product)?;
+                return context.print(&json!({ "added": name, "product": product }), || {
+                    let next = context.command(&format!("import TABLE --product {name}"));
+                    Document::saying(format!(
+                        "{name} is behind {front}. To bring its verdicts: {next}"
+                    ))
+                });
+            }
+        }
         let filter = Filter::new(&plan::Product {
             endpoints: self.endpoints,
             command: self.command,
@@ -157,6 +177,7 @@ impl Add {
             allow_exit: self.allow_exit,
             score_pattern: self.score_pattern,
             verbatim: self.verbatim,
+            behind: self.behind,
             version: self.version,
             timeout: self.timeout,
             retries: self.retries,
@@ -165,7 +186,6 @@ impl Add {
             outcomes: self.exit.into_iter().chain(self.outcome).collect(),
             ..self.path.product()?
         })?;
-        let mut trial = context.open_to_write()?;
         let was_run = trial.runs()?.iter().any(|run| run.product == name);
         add(&mut trial, &name, &filter.product)?;
         if was_run {

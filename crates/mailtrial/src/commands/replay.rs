@@ -108,6 +108,7 @@ impl Replay {
             if filter.may_learn() && !trial.runs()?.iter().any(|run| run.product == *name) {
                 note(&product::learning_notice(name));
             }
+            let left = &let_through(&trial, name, left)?;
             let jobs = self.jobs.map_or(filter.jobs(), usize::from);
             let replay = replay::Replay { trial: &trial, loaded: &loaded, name, filter, jobs };
             match &gate {
@@ -213,6 +214,17 @@ impl<'a> Work<'a> {
         writer.record_check(name, Check::Agreed, &place)?;
         Ok(writer.commit()?)
     }
+}
+
+/// Of these messages, those that reach the product now that the ones in front of it have run.
+fn let_through(trial: &Trial, name: &str, messages: &[usize]) -> Result<Vec<usize>> {
+    let mut messages = messages.to_vec();
+    if let (Some(_), Some(index)) = (trial.plan.front(name), trial.plan.products.get_index_of(name))
+    {
+        let column = trial.load(None)?.rows.products.swap_remove(index);
+        messages.retain(|message| column.verdicts[*message].delivery != Verdict::Unseen);
+    }
+    Ok(messages)
 }
 
 fn again(name: &str, context: &Context) -> String {

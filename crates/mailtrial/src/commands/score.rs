@@ -63,9 +63,10 @@ impl Score {
         let mut plan = plan.transpose()?.unwrap_or_default();
         plan.window = self.window.unwrap_or(plan.window);
         plan.grace = self.grace.unwrap_or(plan.grace);
-        let Joined { rows, findings } =
+        let Joined { mut rows, findings } =
             join(&tables, &self.tables.options(), &plan, self.as_of.map(Instant::millis))?;
 
+        mailtrial_model::report::mask_unseen(&mut rows.products, &plan);
         let mut report = Report::new(&rows, &plan);
         report.caveats.splice(..0, findings.caveats());
         let mut appendix = Document::default();

@@ -86,6 +86,7 @@ fn progress(column: &Column, loaded: &Loaded, plan: &Plan) -> Progress {
             Verdict::Outcome(_) => &mut progress.judged,
             Verdict::Pending => &mut progress.pending,
             Verdict::Unresolved(_) => &mut progress.unresolved,
+            Verdict::Unseen => continue,
             Verdict::NotRun => &mut progress.not_run,
         } += 1;
         progress.left += u64::from(is_replayed && stored.is_some() && is_left(verdicts.delivery));

@@ -10,5 +10,6 @@ pub mod report;
 pub mod sheets;
 pub mod test_plan;
 pub mod text;
+pub mod trend;
 
 pub use document::{Block, Document, Table};

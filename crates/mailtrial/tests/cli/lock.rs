@@ -42,7 +42,9 @@ fn an_edit_to_a_locked_plan_is_never_used_silently() {
     ];
     for (key, edited) in edits {
         sandbox.write("trial.toml", edited);
-        for command in ["report", "replay", "list", "check --max-fnr 50%", "lock", "status"] {
+        for command in
+            ["report", "replay", "list", "check --max-fnr 50%", "export out.bundle", "status"]
+        {
             sandbox.run(command).exits(2).says(key).says("amend --reason");
         }
     }

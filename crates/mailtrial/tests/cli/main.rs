@@ -1,5 +1,7 @@
 //! Tests of the `mailtrial` command as users run it, linked as one binary.
 
+mod behind;
+mod bundles;
 mod claim;
 mod demo;
 mod forget;
@@ -14,4 +16,5 @@ mod review;
 mod sandbox;
 mod score;
 mod served;
+mod trend;
 mod trial;

@@ -118,7 +118,7 @@ impl<'a> Evidence<'a> {
             Verdict::Unresolved(reason) if label.could_be_error(reason) => UNRESOLVED,
             Verdict::NotRun => NOT_RUN,
             // Only its age makes a message pending, so leaving it out biases nothing.
-            Verdict::Unresolved(_) | Verdict::Pending => return false,
+            Verdict::Unresolved(_) | Verdict::Pending | Verdict::Unseen => return false,
         };
         let mut alone = (message, 0);
         let campaign = row.campaign.and_then(|campaign| self.known.get_mut(&campaign));

@@ -76,7 +76,18 @@ impl Default for Plan {
 impl Plan {
     /// The error quotes the line at fault.
     pub fn parse(text: &str) -> Result<Self, toml::de::Error> {
-        toml::from_str(text)
+        let plan: Plan = toml::from_str(text)?;
+        for name in plan.products.keys() {
+            if let Some(front) = plan
+                .front(name)
+                .filter(|front| front == name || !plan.products.contains_key(*front))
+            {
+                let problem =
+                    format!("{name} is behind {front}, which is no other product of the plan");
+                return Err(serde::de::Error::custom(problem));
+            }
+        }
+        Ok(plan)
     }
 
     /// Whether a plain `replay` runs this product. Once it has been run again under another name,
@@ -97,6 +108,11 @@ impl Plan {
             }
             _ => Selection::Sample,
         }
+    }
+
+    /// The product that this one sits behind.
+    pub fn front(&self, name: &str) -> Option<&str> {
+        self.products.get(name)?.behind.as_deref()
     }
 
     /// `as_of` is in milliseconds since the Unix epoch.

@@ -37,6 +37,8 @@ pub struct Product {
     pub score_pattern: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub verbatim: bool,
+    /// It sees only what that product let through.
+    pub behind: Option<String>,
     /// The product that this one runs again, after a change in the filter itself.
     pub rerun_of: Option<String>,
     pub version: Option<String>,
@@ -156,6 +158,7 @@ impl Product {
     /// The settings that decide how this product's verdicts are scored. A lock holds them fixed.
     pub(super) fn terms(&self) -> Product {
         Product {
+            behind: self.behind.clone(),
             verbatim: self.verbatim,
             shift_dates: self.shift_dates,
             origin: self.origin,

@@ -64,6 +64,8 @@ pub enum Withheld {
     UnreviewedLabels,
     /// No messages in common, and a run that stopped early.
     StoppedEarly,
+    /// One sits behind another product, so they do not face the same mail.
+    Behind,
 }
 
 fn as_measure<S: Serializer>(label: &Label, serializer: S) -> Result<S::Ok, S::Error> {
@@ -109,6 +111,9 @@ pub fn all(
             let Some(mut found) = Comparison::new([a, b], label, pair, plan) else { continue };
             found.category = category.map(String::from);
             found.withheld = found.withheld.or(unreviewed.then_some(Withheld::UnreviewedLabels));
+            if plan.front(&found.a) != plan.front(&found.b) {
+                found.withheld = Some(Withheld::Behind);
+            }
             if category.is_some() { &mut by_category } else { &mut overall }.push(found);
         }
     }

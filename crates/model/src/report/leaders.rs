@@ -40,7 +40,9 @@ fn figures(table: Table, product: &ProductReport) -> Option<(f64, f64)> {
 pub fn find(products: &[ProductReport]) -> Vec<Leader> {
     let measured: Vec<_> = products
         .iter()
-        .filter(|product| product.last.fnr.and(product.last.fpr).is_some())
+        .filter(|product| {
+            product.behind.is_none() && product.last.fnr.and(product.last.fpr).is_some()
+        })
         .collect();
     let leader = |table: Table| {
         let scored: Vec<_> = measured

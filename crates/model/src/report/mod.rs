@@ -13,6 +13,7 @@ mod rate;
 mod record;
 mod rules;
 mod soundness;
+mod stacks;
 mod stream;
 mod summary;
 mod thresholds;
@@ -33,6 +34,7 @@ pub use product::{Accuracy, Counts, KnownMisses, ProductReport, Slice, Unresolve
 pub use rate::Rate;
 pub use record::{Lock, ProductRecord, Record, SourceRecord};
 pub use rules::RuleHits;
+pub use stacks::{Addition, Stack, mask_unseen};
 pub use stream::{Estimates, Progress, Question, StratumReport, StreamReport};
 pub use thresholds::{AtEqualFalseAlarms, AtFixedRate, Point, ScoreReport, Setting, Thresholds};
 pub use timeline::{CatchRate, Delay, Stay, Stretch};
@@ -50,6 +52,8 @@ pub struct Report {
     pub mail: Mail,
     pub products: Vec<ProductReport>,
     pub comparisons: Vec<Comparison>,
+    /// For each product that has others behind it.
+    pub stacks: Vec<Stack>,
     pub thresholds: Thresholds,
     /// `None` where there is no live mail.
     pub stream: Option<StreamReport>,
@@ -90,6 +94,7 @@ impl Report {
             thresholds: Thresholds::new(rows, &campaigns, &comparisons, plan),
             comparisons,
             stream: None,
+            stacks: Vec::new(),
             weights: plan.weights.iter().map(|(name, weight)| (name.clone(), weight.0)).collect(),
             leaders: Vec::new(),
             caveats: Vec::new(),
@@ -102,6 +107,8 @@ impl Report {
         report.add_caveats(comparisons::caveats(&report.comparisons));
         report.summary = [ranking::write(&report), summary::write(&report)].concat();
         report.add_stream(rows, &campaigns, plan);
+        report.stacks = stacks::find(&report, rows, &campaigns, plan);
+        report.summary.splice(0..0, report.stacks.iter().map(Stack::paragraph));
         report
     }
 

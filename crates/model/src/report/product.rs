@@ -17,6 +17,8 @@ pub(super) const NO_CATEGORY: &str = "uncategorised";
 pub struct ProductReport {
     pub name: String,
     pub version: Option<String>,
+    /// Its counts and rates are of the mail that this product let through.
+    pub behind: Option<String>,
     pub delivery: Counts,
     #[serde(rename = "final")]
     pub last: Counts,
@@ -127,6 +129,7 @@ impl ProductReport {
         let name = tally.column.name.clone();
         ProductReport {
             version: plan.products.get(&name).and_then(|product| product.version.clone()),
+            behind: plan.front(&name).map(String::from),
             name,
             delivery: counts(|tallies| &tallies.delivery),
             late_catches: attack.late(),

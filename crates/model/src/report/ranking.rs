@@ -182,6 +182,11 @@ fn withheld(overall: &[&Comparison]) -> Vec<String> {
             "No winner is named between products with no mail in common when one stopped early: \
              finish its run.",
         ),
+        (
+            Withheld::Behind,
+            "A product that is behind another faces different mail, so it is ranked only against others \
+             in the same place.",
+        ),
     ];
     let applies = |reason| overall.iter().any(|one| one.withheld == Some(reason));
     reasons

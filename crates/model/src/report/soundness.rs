@@ -4,7 +4,7 @@ use mailtrial_stats::size::Design;
 
 use super::{Caveat, CaveatKind, Record, Report};
 use crate::{
-    Act, Group, History, Label, Plan, Rows, Selection, Technique, Truth,
+    Act, Group, History, Label, Plan, Rows, Selection, Technique, Truth, Verdict,
     figures::{count, list, messages, percent},
 };
 
@@ -116,7 +116,9 @@ fn different_mail(rows: &Rows) -> Option<Caveat> {
         let judges = rows
             .products
             .iter()
-            .filter(|column| column.verdicts[message].delivery.outcome().is_some())
+            .filter(|column| {
+                matches!(column.verdicts[message].delivery, Verdict::Outcome(_) | Verdict::Unseen)
+            })
             .count();
         by_any += u64::from(judges > 0);
         by_all += u64::from(judges == rows.products.len());

@@ -25,7 +25,13 @@ fn paragraph(product: &ProductReport, report: &Report) -> String {
             let waiting = format!("{name} has no final verdicts yet: every window is still open.");
             [vec![waiting], rates("At delivery it", &product.delivery, report)].concat()
         }
-        _ => rates(name, last, report),
+        _ => {
+            let lead = product
+                .behind
+                .as_ref()
+                .map(|front| format!("Of the mail that {front} let through, "));
+            rates(&(lead.unwrap_or_default() + name), last, report)
+        }
     };
     if product.late_catches + product.late_false_alarms > 0 {
         sentences.push(format!(

@@ -120,7 +120,8 @@ fn unscored(rows: &Rows, campaigns: &Campaigns) -> Vec<Scored> {
     let with_lot = |lot: u32, campaign| Scored { score: 0.0, campaign, held_out: lot % 2 == 1 };
     let mut all: Vec<_> = rows.messages.iter().map(|row| with_lot(row.lot, None)).collect();
     for (members, number) in campaigns.iter().zip(1..) {
-        let lot = members.clone().map(|message| rows.messages[message].lot).min().unwrap_or(0);
+        let lot =
+            members.clone().map(|message| rows.messages[message].lot).fold(0, |all, lot| all ^ lot);
         members.for_each(|message| all[message] = with_lot(lot, NonZeroU32::new(number)));
     }
     all

@@ -76,7 +76,10 @@ impl Frame {
         seed: u64,
     ) -> (Frame, Option<Frame>) {
         let standing = |message: usize| groups[rows.messages[message].group as usize];
-        let rank = |message: usize, seed: u64| shuffled(rows.messages[message].lot, seed);
+        let rank = |message: usize, order: usize| match rows.turns.get(message) {
+            Some(turns) => turns[order],
+            None => shuffled(rows.messages[message].lot, [seed, !seed][order]),
+        };
         let drawn =
             || (0..rows.messages.len()).filter_map(|message| Some((message, standing(message)?)));
         let near_miss = near_misses(rows, drawn().map(|(message, _)| message));
@@ -84,7 +87,7 @@ impl Frame {
         let mut add = |frame: &mut Frame, message: usize, copies: &[usize], standing| {
             marks.clear();
             marks.extend(rows.products.iter().map(|column| Marks::of(column, copies)));
-            frame.add(message, rank(message, seed), &marks, standing, near_miss[message]);
+            frame.add(message, rank(message, 0), &marks, standing, near_miss[message]);
         };
         let empty = || Frame { places: vec![None; rows.messages.len()], ..Frame::default() };
 
@@ -95,10 +98,7 @@ impl Frame {
             let copies: Vec<_> = members.filter(|message| standing(*message).is_some()).collect();
             // Chosen by another shuffle: the first copy in the draw would favour large campaigns.
             let key = |message: &&usize| {
-                (
-                    standing(**message).is_some_and(|standing| !standing.is_known),
-                    rank(**message, !seed),
-                )
+                (standing(**message).is_some_and(|standing| !standing.is_known), rank(**message, 1))
             };
             if let [_, _, ..] = copies[..]
                 && let Some(&chosen) = copies.iter().min_by_key(key)
@@ -295,7 +295,7 @@ pub(super) fn message(turn: Turn) -> usize {
 }
 
 /// Two rounds of SplitMix64. It must never change: recorded draws depend on it.
-fn shuffled(lot: u32, seed: u64) -> u32 {
+pub(super) fn shuffled(lot: u32, seed: u64) -> u32 {
     let mix = |value: u64| {
         let value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let value = (value ^ value >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);

@@ -44,7 +44,7 @@ enum Answer {
 impl Stream {
     /// `None` where there has been no draw.
     pub fn of(rows: &Rows, campaigns: &Campaigns) -> Option<Stream> {
-        let seed = rows.sources.iter().find_map(|source| source.selection.part()?.seed())?;
+        let seed = seed(rows)?;
         let mut categories = Vec::new();
         let mut standing = |group: &Group| {
             let part = rows.sources[group.source]
@@ -90,6 +90,25 @@ impl Stream {
     fn frame(&self, unit: Unit) -> &Frame {
         self.campaigns.as_ref().filter(|_| unit == Unit::Campaign).unwrap_or(&self.messages)
     }
+}
+
+fn seed(rows: &Rows) -> Option<u64> {
+    rows.sources.iter().find_map(|source| source.selection.part()?.seed())
+}
+
+/// For [`Rows::turns`]. Empty where there has been no draw.
+pub(crate) fn turns(rows: &Rows) -> Vec<[u32; 2]> {
+    let Some(seed) = seed(rows) else { return Vec::new() };
+    let mut turns = vec![[0; 2]; rows.messages.len()];
+    for (order, seed) in [seed, !seed].into_iter().enumerate() {
+        let mut ranked: Vec<_> =
+            rows.messages.iter().map(|row| frame::shuffled(row.lot, seed)).zip(0u32..).collect();
+        ranked.sort_unstable();
+        for (turn, (_, message)) in (0..).zip(ranked) {
+            turns[message as usize][order] = turn;
+        }
+    }
+    turns
 }
 
 fn number(names: &mut Vec<String>, name: Option<&str>) -> Option<NonZeroU32> {

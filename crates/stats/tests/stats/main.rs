@@ -2,6 +2,7 @@
 
 mod draws;
 mod reference;
+mod shifts;
 mod simulations;
 mod strata;
 mod worked_figures;

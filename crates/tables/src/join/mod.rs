@@ -70,6 +70,7 @@ pub fn join(
         groups: names.groups.clone(),
         sources: vec![Source { name: "tables".into(), ..Source::default() }],
         products: columns.collect(),
+        ..Rows::default()
     };
     let mut counts = Counts::new(names.products.len());
     in_order(

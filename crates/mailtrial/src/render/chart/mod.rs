@@ -5,17 +5,20 @@ mod axis;
 mod intervals;
 mod lines;
 mod roc;
+mod weeks;
 
 use maud::{Markup, html};
 
 pub use intervals::{Interval, Intervals};
 pub use lines::{Curve, Lines};
 pub use roc::Roc;
+pub use weeks::{WeekPoint, Weeks};
 
 pub enum Chart {
     Intervals { panels: Vec<Intervals>, caption: String },
     Lines { panels: Vec<Lines>, caption: String },
     Roc(Roc),
+    Weeks { panels: Vec<Weeks>, caption: String },
 }
 
 impl Chart {
@@ -26,6 +29,9 @@ impl Chart {
             }
             Chart::Lines { panels, caption } => {
                 (panels.iter().map(Lines::html).collect(), caption.as_str())
+            }
+            Chart::Weeks { panels, caption } => {
+                (panels.iter().map(Weeks::html).collect(), caption.as_str())
             }
             Chart::Roc(roc) => (vec![roc.html()], Roc::CAPTION),
         };

@@ -8,6 +8,7 @@ mod overview;
 mod points;
 mod product;
 mod record;
+mod stacks;
 mod thresholds;
 mod timeline;
 
@@ -23,6 +24,7 @@ pub fn document(report: &Report) -> Document {
     for paragraph in &report.summary {
         document.paragraph(paragraph);
     }
+    stacks::write(&mut document, report);
     overview::write(&mut document, report);
     if !report.caveats.is_empty() {
         document.subheading("Before you rely on this");

@@ -159,7 +159,7 @@ impl StreamReport {
             unsure: stratum.unsure,
         };
         self.strata = strata.filter(|(_, stratum)| stratum.size > 0).map(report).collect();
-        self.comparisons = comparisons(stream, true, plan.confidence);
+        self.comparisons = comparisons(stream, true, plan);
         if stream.is_sampled() {
             let estimates = |product| Estimates::new(stream, product, plan.confidence);
             self.products = (0..stream.products.len()).map(estimates).collect();
@@ -169,7 +169,7 @@ impl StreamReport {
 }
 
 impl Estimates {
-    fn new(stream: &Stream, product: usize, confidence: Confidence) -> Estimates {
+    pub(super) fn new(stream: &Stream, product: usize, confidence: Confidence) -> Estimates {
         let counts = |when| {
             let [fnr, fpr] =
                 Label::ALL.map(|label| rate(stream, product, when, label.into(), confidence));
@@ -258,7 +258,7 @@ fn rate(
 }
 
 /// The overall comparisons and, if wanted, those by category. Each is a family for Holm's correction.
-fn comparisons(stream: &Stream, by_category: bool, confidence: Confidence) -> Vec<Comparison> {
+fn comparisons(stream: &Stream, by_category: bool, plan: &Plan) -> Vec<Comparison> {
     let family = |scopes: Vec<Sought>| {
         let pairs = stream
             .pairs()
@@ -271,6 +271,7 @@ fn comparisons(stream: &Stream, by_category: bool, confidence: Confidence) -> Ve
                 (pair.map(|product| stream.products[product].clone()), test.errors);
             let tested = Overlap { n, only_a, only_b, both: 0 };
             Comparison {
+                withheld: (plan.front(&a) != plan.front(&b)).then_some(super::Withheld::Behind),
                 a,
                 b,
                 label: sought.label,
@@ -283,14 +284,13 @@ fn comparisons(stream: &Stream, by_category: bool, confidence: Confidence) -> Ve
                 difference: None,
                 messages: tested,
                 left_out: 0,
-                withheld: None,
                 rerun: false,
             }
         };
         let mut family: Vec<_> = pairs
             .flat_map(|(pair, n)| scopes.iter().map(move |sought| compare(pair, n, sought)))
             .collect();
-        name_winners(&mut family, confidence);
+        name_winners(&mut family, plan.confidence);
         family
     };
     let categories = stream.categories().into_iter().filter(|_| by_category);

@@ -35,7 +35,7 @@ impl Progress {
     }
 
     fn of_comparison(stream: &Stream, category: Option<&str>, plan: &Plan) -> Progress {
-        let all = comparisons(stream, category.is_some(), plan.confidence);
+        let all = comparisons(stream, category.is_some(), plan);
         let sought = sought(stream, category);
         let is_won = |[a, b]: [usize; 2]| {
             let is_it = |one: &&Comparison| {

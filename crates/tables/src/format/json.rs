@@ -74,7 +74,7 @@ pub(super) fn read(window: &mut Window, reader: &mut Reader) -> Result<()> {
                     }
                     Ok(_) => {}
                     // Only where each object has a line of its own is it clear where the next starts.
-                    Err(error) if open_arrays == 0 => {
+                    Err(error) if open_arrays == 0 && error.line() <= 3 => {
                         number += 1;
                         reader
                             .fail(number, format!("it is not a JSON object ({})", reason(&error)));

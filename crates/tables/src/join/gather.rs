@@ -11,12 +11,15 @@ use crate::{
     read,
 };
 
-pub(super) const PARTITIONS: usize = 1024;
+pub(super) const PARTITIONS: usize = 512;
+/// Records go to their partitions this many at a time. Each misses the processor's cache, and only
+/// in a tight loop do those misses overlap.
+const BATCH: usize = 512;
 const MOST_GROUPS: usize = 10_000;
 /// Ids are kept this far down a table, to be shown in examples. Below, the row's number must do.
 const ROWS_WITH_IDS: u64 = 200_000;
 
-/// With the partition, 106 bits of an id's hash. Among a billion ids, two share them with a chance
+/// With the partition, 105 bits of an id's hash. Among a billion ids, two share them with a chance
 /// of 1 in 10^13.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(Rust, packed(4))]
@@ -41,6 +44,13 @@ pub(super) struct EventRecord {
     pub is_final: bool,
 }
 
+/// What only some tables give with an event.
+struct Extras {
+    time: Option<i64>,
+    score: Option<f64>,
+    recipient: Option<u32>,
+}
+
 /// One table's share of a partition.
 #[derive(Default)]
 pub(super) struct Part {
@@ -58,6 +68,9 @@ pub(super) struct Gathered {
     pub account: Account,
     pub parts: Vec<Part>,
     pub names: Names,
+    /// On their way to `parts`, each with its partition.
+    labels: Vec<(usize, LabelRecord)>,
+    events: Vec<(usize, EventRecord, Extras)>,
     id_text: Vec<u8>,
     /// A row's number, and where its id ends in `id_text`.
     id_ends: Vec<(u32, usize)>,
@@ -101,11 +114,14 @@ impl Gathered {
             account: Account::default(),
             parts: (0..PARTITIONS).map(|_| Part::default()).collect(),
             names: Names::default(),
+            labels: Vec::new(),
+            events: Vec::new(),
             id_text: Vec::new(),
             id_ends: Vec::new(),
         };
         gathered.account =
             read(table, options, &mut |row, id, entry| gathered.take(row, id, entry))?;
+        gathered.distribute();
         Ok(gathered)
     }
 
@@ -117,40 +133,39 @@ impl Gathered {
             self.id_ends.push((row, self.id_text.len()));
         }
         let (key, partition) = Key::of(id);
-        let part = &mut self.parts[partition];
         if let Some(labelled) = &entry.labelled {
-            part.labels.push(LabelRecord {
-                key,
-                row,
-                campaign: self.names.campaigns.of_text(labelled.campaign),
-                group: self.names.group_of(labelled)?,
-                has_event: entry.event.is_some(),
-            });
+            let campaign = self.names.campaigns.of_text(labelled.campaign);
+            let (group, has_event) = (self.names.group_of(labelled)?, entry.event.is_some());
+            self.labels.push((partition, LabelRecord { key, row, campaign, group, has_event }));
         }
-        if let Some(event @ Event { actor, .. }) = &entry.event {
+        if let Some(event @ Event { actor, observed, .. }) = &entry.event {
             let product = self.names.product(event.product)?;
             let recipient = self.names.recipients.of_text(&event.recipient).map(NonZeroU32::get);
-            let mut push = |observed, moment: Moment, score| {
-                let index = part.events.len();
-                let is_final = moment == Moment::Final;
-                part.events.push(EventRecord {
-                    key,
-                    row,
-                    product,
-                    observed,
-                    actor: *actor,
-                    is_final,
-                });
-                set(&mut part.times, index, moment.time(), NO_TIME);
-                set(&mut part.scores, index, score, f64::NAN);
-                set(&mut part.recipients, index, recipient, 0);
-            };
-            push(event.observed, event.moment, event.score);
+            let record = |observed, is_final| EventRecord { key, row, product, observed, actor: *actor, is_final };
+            let extras = Extras { time: event.moment.time(), score: event.score, recipient };
+            self.events.push((partition, record(*observed, event.moment == Moment::Final), extras));
             if let Some(last) = event.last {
-                push(last, Moment::Final, None);
+                self.events.push((partition, record(last, true), Extras { time: None, score: None, recipient }));
             }
         }
+        if self.labels.len() + self.events.len() >= BATCH {
+            self.distribute();
+        }
         Ok(())
+    }
+
+    fn distribute(&mut self) {
+        for (partition, record) in self.labels.drain(..) {
+            self.parts[partition].labels.push(record);
+        }
+        for (partition, record, extras) in self.events.drain(..) {
+            let part = &mut self.parts[partition];
+            let index = part.events.len();
+            part.events.push(record);
+            set(&mut part.times, index, extras.time, NO_TIME);
+            set(&mut part.scores, index, extras.score, f64::NAN);
+            set(&mut part.recipients, index, extras.recipient, 0);
+        }
     }
 
     pub fn id(&self, row: u32) -> Option<String> {

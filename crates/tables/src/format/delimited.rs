@@ -33,6 +33,7 @@ pub(super) fn read(window: &mut Window, reader: &mut Reader) -> Result<()> {
         };
         number += 1;
         check_width(number, splitter.cells.len())?;
+        splitter.escaped.retain(|column| reader.header.is_used(*column));
         let row = splitter.row(text);
         let (cells, width) = (row.cells.len(), row.width());
         if width > 0 && cells >= named && width <= all {

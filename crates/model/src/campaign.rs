@@ -111,3 +111,71 @@ impl Sets<'_> {
         roots.iter().map(|root| numbers[*root as usize]).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    /// Made-up words, the same for the same seed.
+    fn words(seed: u64, count: u64) -> String {
+        let letter = |bits: u64| char::from(b'a' + (bits % 26) as u8);
+        let word = |index| {
+            let bits = mix(mix(mix(seed) ^ index) % 2000 + 1);
+            (0..6).map(|shift| letter(bits >> (shift * 8))).collect::<String>()
+        };
+        (0..count).map(word).collect::<Vec<_>>().join(" ")
+    }
+
+    fn sketch(subject: &str, text: &str) -> Sketch {
+        Sketch::new(subject, text, b"").unwrap()
+    }
+
+    fn copy(template: u64, recipient: u64) -> Sketch {
+        let (name, token) = (words(1000 + recipient, 1), words(2000 + recipient, 1));
+        let text = format!(
+            "Dear A{name} B{name},\n{} https://{token}.example/{token}\n{} {token} ref {recipient}x7",
+            words(template, 20),
+            words(template + 500, 20)
+        );
+        sketch(&format!("{} A{name}", words(template + 100, 3)), &text)
+    }
+
+    #[test]
+    fn copies_with_other_names_links_and_tokens_are_one_campaign_in_any_order() {
+        let mut sketches: Vec<Sketch> = (0..1000).map(|index| copy(index / 20, index)).collect();
+        let mut found = campaigns(&sketches);
+        assert!(found.chunks(20).all(|copies| copies.iter().all(|copy| *copy == copies[0])));
+        assert_eq!(found.iter().flatten().collect::<HashSet<_>>().len(), 50);
+        sketches.reverse();
+        found.reverse();
+        assert_eq!(campaigns(&sketches), found);
+    }
+
+    #[test]
+    fn a_shared_footer_banner_or_quotation_joins_nothing() {
+        let shared = words(7, 150);
+        let banner = "CAUTION: This email originated from outside of the organization. Do not click \
+                      links or open attachments unless you recognize the sender.";
+        for form in [
+            format!("OWN\n{shared}"),
+            format!("OWN\n-- \n{shared}"),
+            format!("> {shared}\nOWN"),
+            format!("{banner}\n\nOWN\n{shared}"),
+        ] {
+            let own = |index| form.replace("OWN", &words(100 + index, 8 + index % 30));
+            let sketches: Vec<Sketch> =
+                (0..500).map(|index| sketch(&words(index, 4), &own(index))).collect();
+            assert_eq!(campaigns(&sketches).iter().flatten().count(), 0, "{}", &form[..10]);
+        }
+    }
+
+    #[test]
+    fn mail_with_hardly_any_text_joins_only_the_same() {
+        let picture = |bytes: &[u8]| Sketch::new("Scan", "", bytes).unwrap();
+        let found = campaigns(&[picture(b"1"), picture(b"2"), picture(b"1")]);
+        assert_eq!(found, [NonZeroU32::new(1), None, NonZeroU32::new(1)]);
+        assert_eq!(Sketch::new("", " \n", b""), None);
+    }
+}

@@ -18,6 +18,19 @@ const NAME_WORDS: usize = 3;
 /// How much is read of a text, or of what stands in for one.
 const BYTES: usize = 8 * 1024;
 
+/// How lines begin after which the sender has nothing more to say.
+const FOOTER_MARKS: &[&str] = &[
+    "________",
+    "-----Original Message",
+    "Confidentiality notice",
+    "Copyright ",
+    "This e-mail and any",
+    "This email and any",
+    "To unsubscribe",
+    "You are receiving this",
+    "You have received this",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Sketch(pub [u8; 64]);
 
@@ -69,12 +82,14 @@ fn own_lines(text: &str) -> impl Iterator<Item = &str> {
         if in_banner {
             return Some("");
         }
-        // A rule above the first sentence is part of a heading.
+        // Above the first sentence, a mark is part of a heading.
         let is_signature = line == "--" && written > 0;
-        let is_rule = written > 40
-            && (line.starts_with("________") || line.starts_with("-----Original Message"));
+        let opens = |mark: &&str| {
+            line.get(..mark.len()).is_some_and(|start| start.eq_ignore_ascii_case(mark))
+        };
+        let is_footer = written > 40 && FOOTER_MARKS.iter().any(opens);
         written += line.len();
-        (!is_signature && !is_rule).then_some(line)
+        (!is_signature && !is_footer).then_some(line)
     });
     lines.filter(|line| !line.is_empty())
 }

@@ -121,7 +121,8 @@ fn a_shared_message_id_matches_nothing_but_paths_do() {
     sandbox.write("bad/my 1", mail("same@x", "", ""));
     sandbox.write("bad/2", mail("same@x", "", "") + "More\n");
     let first = format!("From a Mon Mar  2 10:00:30 2026\n{}\n", mail("c@x", "", ""));
-    sandbox.write("good", format!("{first}From a Mon Mar  2 10:00:31 2026\n{}", mail("d@x", "", "")));
+    sandbox
+        .write("good", format!("{first}From a Mon Mar  2 10:00:31 2026\n{}", mail("d@x", "", "")));
     sandbox.run("-C t add bad --label attack").exits(0);
     sandbox.run("-C t add good --label legit").exits(0);
 
@@ -129,7 +130,10 @@ fn a_shared_message_id_matches_nothing_but_paths_do() {
     assert_eq!(product(&sandbox)["unresolved"]["missing"], 2);
 
     let here = sandbox.path("").display().to_string().replace(' ', "_");
-    let log = format!("Y 9 {here}bad/my_1 A t=1\n. 1 ../bad/2 A t=1\nY 6 good.{} A t=1\n. 0 moved/7 A mid=<c@x>\n", first.len());
+    let log = format!(
+        "Y 9 {here}bad/my_1 A t=1\n. 1 ../bad/2 A t=1\nY 6 good.{} A t=1\n. 0 moved/7 A mid=<c@x>\n",
+        first.len()
+    );
     sandbox.write("run.log", log);
     assert_eq!(sandbox.json("-C t import run.log")["new_messages"], 0);
     assert_eq!(counts(&sandbox.json("-C t report")["products"][1], "final"), [1, 1, 1, 1]);

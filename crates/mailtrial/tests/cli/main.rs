@@ -1,5 +1,6 @@
 //! Tests of the `mailtrial` command as users run it, linked as one binary.
 
+mod add;
 mod behind;
 mod bundles;
 mod claim;

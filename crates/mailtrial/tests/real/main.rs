@@ -5,6 +5,7 @@ mod browser;
 mod decisions;
 mod filters;
 mod full_disk;
+mod mail;
 #[allow(dead_code, reason = "the other test binary uses the rest")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;

@@ -128,7 +128,8 @@ impl From<io::Error> for Problem {
         error.downcast().unwrap_or_else(|error| match error.kind() {
             UnexpectedEof => Problem::damaged("it is cut short"),
             InvalidData | InvalidInput => Problem::Damaged(error.to_string()),
-            _ => Problem::Io(error),
+            // The zip library finds out at the first read that it lacks a method.
+            _ => error.downcast::<zip::result::ZipError>().map_or_else(Problem::Io, Problem::from),
         })
     }
 }

@@ -61,6 +61,11 @@ struct Sets<'a> {
 impl Sets<'_> {
     fn join_copies(&mut self, members: &mut Vec<u32>) {
         let sketches = self.sketches;
+        // Later bands mostly meet what earlier ones joined, and roots are cheaper to fetch than sketches.
+        let first = self.root(members[0]);
+        if members[1..].iter().all(|member| self.root(*member) == first) {
+            return;
+        }
         for _ in 0..PIVOTS {
             let Some(&pivot) = members.iter().min_by_key(|member| &sketches[**member as usize])
             else {
@@ -68,7 +73,7 @@ impl Sets<'_> {
             };
             members.retain(|&member| {
                 let is_copy = are_copies(&sketches[pivot as usize], &sketches[member as usize]);
-                if is_copy {
+                if is_copy && member != pivot {
                     self.join(pivot, member);
                 }
                 !is_copy
@@ -104,7 +109,7 @@ impl Sets<'_> {
                 shared.push(root);
             }
         }
-        shared.sort_unstable_by_key(|root| &self.sketches[*root as usize]);
+        shared.sort_by_cached_key(|root| self.sketches[*root as usize]);
         for (number, root) in (1..).zip(shared) {
             numbers[root as usize] = NonZeroU32::new(number);
         }

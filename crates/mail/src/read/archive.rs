@@ -163,9 +163,6 @@ impl From<ZipError> for Problem {
             ))
         };
         match error {
-            ZipError::Io(error) if error.kind() == io::ErrorKind::Unsupported => {
-                unsupported(error.to_string())
-            }
             ZipError::Io(error) => error.into(),
             ZipError::InvalidPassword => Problem::WrongPassword,
             ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => Problem::NoPassword,

@@ -39,6 +39,11 @@ impl Default for Compressor {
 
 impl Compressor {
     pub fn pack(&mut self, message: &[u8]) -> Packed {
+        // Below level 1 zstd builds no Huffman table, which is much of the work for a short message.
+        let level = if message.len() < 16 * 1024 { -1 } else { 1 };
+        self.0
+            .set_parameter(zstd::zstd_safe::CParameter::CompressionLevel(level))
+            .expect("the level is valid");
         let frame = self.0.compress(message).expect("the buffer is sized for the worst case");
         Packed { frame, size: message.len() }
     }

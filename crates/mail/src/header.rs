@@ -35,7 +35,9 @@ impl Field<'_> {
 
     /// Whether the name is one of these. A final `*` stands for any ending.
     pub(crate) fn is_among(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| match name.strip_suffix('*') {
+        let initial = |name: &str| name.as_bytes()[0].to_ascii_lowercase();
+        let own = initial(self.name);
+        names.iter().filter(|name| initial(name) == own).any(|name| match name.strip_suffix('*') {
             Some(start) => {
                 self.name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start))
             }

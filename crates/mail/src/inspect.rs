@@ -11,7 +11,9 @@ use crate::{
 
 /// How much of a text part is read. Marketing HTML can open with many kilobytes of style.
 const PLAIN_BYTES: usize = 4 * 1024;
-const HTML_BYTES: usize = 64 * 1024;
+const HTML_BYTES: [usize; 2] = [6 * 1024, 64 * 1024];
+/// Text that fills a sketch, so that no more HTML need be read.
+const ENOUGH_BYTES: usize = 1000;
 /// A plain part that is shorter than this may only stand in for the HTML.
 const STAND_IN_BYTES: usize = 300;
 
@@ -95,7 +97,13 @@ pub fn inspect(message: &[u8]) -> Result<Inspection, Problem> {
     })?;
     let mut text = plain.map(|part| part.text(PLAIN_BYTES)).unwrap_or_default();
     if let Some(html) = html.as_ref().filter(|_| text.trim().len() < STAND_IN_BYTES) {
-        text = Some(html.text(HTML_BYTES)).filter(|text| !text.trim().is_empty()).unwrap_or(text);
+        let mut shown = html.text(HTML_BYTES[0]);
+        if shown.len() < ENOUGH_BYTES && html.body.len() > HTML_BYTES[0] {
+            shown = html.text(HTML_BYTES[1]);
+        }
+        if !shown.trim().is_empty() {
+            text = shown;
+        }
     }
     let subject = subject.unwrap_or_default();
     let wordless = other.or(html).map_or(&[][..], |part| part.body);

@@ -95,7 +95,7 @@ fn own_lines(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_banner(line: &str) -> bool {
-    let line = line.to_ascii_lowercase();
+    let line = line[..line.floor_char_boundary(300)].to_ascii_lowercase();
     let has = |words: &[&str]| words.iter().any(|word| line.contains(word));
     has(&["external", "outside"])
         && has(&["caution", "warning", "originated", "external sender", "external email"])
@@ -111,15 +111,23 @@ fn push_words(line: &str, drop_names: bool, words: &mut Vec<u64>) {
         }
         *run = 0;
     };
-    for token in line.split_whitespace() {
+    for token in line.split([' ', '\t', '\u{a0}']) {
+        // Most tokens are plain words.
+        if !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            end_run(words, &mut capitalised);
+            words.push(hash(token.bytes()));
+            continue;
+        }
         let word = token.trim_matches(|letter: char| !letter.is_alphanumeric());
-        if word.chars().any(is_unspaced) {
+        if !word.is_ascii() && word.chars().any(is_unspaced) {
             end_run(words, &mut capitalised);
             words.extend(
                 word.chars().filter(|letter| is_unspaced(*letter)).map(|letter| mix(letter.into())),
             );
         } else if !word.is_empty()
-            && word.chars().all(|letter| letter.is_alphabetic() || "'’-,".contains(letter))
+            && word
+                .chars()
+                .all(|letter| letter.is_alphabetic() || matches!(letter, '\'' | '’' | '-' | ','))
         {
             let mut letters = word.chars();
             if letters.next().is_some_and(char::is_uppercase) && letters.any(char::is_lowercase) {
@@ -129,7 +137,7 @@ fn push_words(line: &str, drop_names: bool, words: &mut Vec<u64>) {
             }
             words.push(hash(word.bytes().map(|byte| byte.to_ascii_lowercase())));
         }
-        if !token.ends_with(char::is_alphanumeric) {
+        if token.ends_with(|letter: char| !letter.is_alphanumeric()) {
             end_run(words, &mut capitalised);
         }
     }

@@ -256,7 +256,8 @@ impl Splitter<'_> {
 fn mark(piece: &[u8]) -> Option<Skip> {
     const EXPUNGED: u32 = 0x8;
     const DELETED_ON_SERVER: u32 = 0x20_0000;
-    headers(piece).filter(|field| field.name.starts_with("X-")).find_map(|field| {
+    // These marks are put on top. One below a `Received` came with the message.
+    headers(piece).take_while(|field| !field.is("Received")).find_map(|field| {
         let has =
             |flag| u32::from_str_radix(&field.unfolded(), 16).is_ok_and(|flags| flags & flag != 0);
         match field.name {

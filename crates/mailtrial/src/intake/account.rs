@@ -35,7 +35,7 @@ pub struct Account {
     pub folders: Vec<FolderAccount>,
     pub skips: BTreeMap<&'static str, Examples>,
     pub failures: Vec<Failure>,
-    /// The numbers of messages that now have both labels.
+    /// The ids of messages that now have both labels.
     pub conflicts: Examples,
     pub table: Option<TableAccount>,
     pub unused_rules: Vec<String>,

@@ -112,7 +112,7 @@ impl Account {
                  you settle them. Look with `{}`, and decide with `{}`.",
                 such_as(&self.conflicts),
                 context.command(&format!("show {first}")),
-                context.command(&format!("relabel {first} --label LABEL")),
+                context.command(&format!("relabel {first} --label LABEL --reason TEXT")),
             ));
         }
         if !self.unused_rules.is_empty() {

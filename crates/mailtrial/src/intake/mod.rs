@@ -12,7 +12,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
-use mailtrial_ledger::{Added, NewLabel, NewMessage, Number, Trial, Writer};
+use mailtrial_ledger::{Added, Key, NewLabel, NewMessage, Number, Trial, Writer};
 use mailtrial_mail::{Options, Place, Role};
 use mailtrial_model::{Label, Selection, Source};
 
@@ -81,7 +81,7 @@ struct Run<'a> {
     join: Option<Join<'a>>,
     /// For mail whose folder is not, and is, a filter's verdict.
     sources: [Option<i64>; 2],
-    duplicates: BTreeSet<Number>,
+    duplicates: BTreeSet<(Number, Key)>,
 }
 
 impl Intake {
@@ -234,7 +234,7 @@ impl<'a> Run<'a> {
         let added = self.writer.add(&new, &label)?;
         let (Added::New(number) | Added::Duplicate(number)) = added;
         if let Added::Duplicate(_) = added {
-            self.duplicates.insert(number);
+            self.duplicates.insert((number, message.key));
         }
         self.account.count(message, added);
         if let (Labelling::Row(row), Some(join)) = (*labelling, &mut self.join) {
@@ -268,9 +268,9 @@ impl<'a> Run<'a> {
             };
             join.label(&mut self.writer, usual, &mut self.account)?;
         }
-        for number in &self.duplicates {
+        for (number, key) in &self.duplicates {
             if self.writer.has_both_labels(*number)? {
-                self.account.conflicts.note(number);
+                self.account.conflicts.note(crate::lookup::short_id(key));
             }
         }
         self.account.unused_rules = self.folders.unused_rules();

@@ -76,8 +76,11 @@ fn mail_under_both_labels_is_reported_and_not_counted() {
     let sandbox = trial();
     sandbox.write("1.eml", message(1));
     sandbox.json("add 1.eml --label legit");
-    sandbox.run("add 1.eml --label attack").exits(0).says("conflicting labels").says("relabel 1");
+    let said = sandbox.run("add 1.eml --label attack").exits(0).says("conflicting labels").stdout;
     assert_eq!(rows(&sandbox).group(0).truth, Truth::Conflict);
+    let id = said.split_once("relabel").unwrap().1.split_whitespace().next().unwrap();
+    sandbox.json(&format!("relabel {id} --label attack --reason read"));
+    assert_eq!(labels(&sandbox), [Some(Label::Attack)]);
 }
 
 #[test]
@@ -174,7 +177,9 @@ fn a_sample_is_the_same_in_any_order_and_comes_from_all_over() {
     assert_eq!(totals(&sandbox.json("add forward --label legit --sample 100")), [100, 0, 300, 0]);
     assert_eq!(totals(&sandbox.json("add backward --label legit --sample 100")), [0, 100, 300, 0]);
     assert!((37..=63).contains(&totals(&sandbox.json("add half --label legit"))[1]));
-    sandbox.run("show 1").exits(0).says("Note");
+    for number in 0..5 {
+        sandbox.run(&format!("show {number}@example.org")).exits(0).says(&format!("Note {number}"));
+    }
 }
 
 #[test]
@@ -227,7 +232,7 @@ fn after_a_kill_a_rerun_gives_the_counts_of_an_undisturbed_run() {
     assert_eq!(labels(&sandbox).len(), 10);
     sandbox.write("all", all);
     assert_eq!(totals(&sandbox.json("add all --label legit")), [5990, 10, 0, 0]);
-    sandbox.run("show 6000").exits(0).says("Note 5999");
+    sandbox.run("show 5999@example.org").exits(0).says("Note 5999");
 }
 
 /// A limit on file size makes writes fail as a full disk does, and needs no privilege.
@@ -245,5 +250,5 @@ fn after_a_failed_write_a_rerun_gives_the_counts_of_an_undisturbed_run() {
     crate::sandbox::Finished::of(limited.current_dir(sandbox.path("."))).exits(2).says("mail.pack");
     assert!(labels(&sandbox).is_empty());
     assert_eq!(totals(&sandbox.json("add all --label legit")), [3000, 0, 0, 0]);
-    sandbox.run("show 3000").exits(0).says("Note 2999");
+    sandbox.run("show 2999@example.org").exits(0).says("Note 2999");
 }

@@ -7,8 +7,11 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 pub enum Pattern {
     Gtube,
     Eicar,
+    /// No standard: a harmless note that rspamd's stock rules score at about 16, with no lookups.
+    Lookalike,
 }
 
+const SUBJECT: &str = "Checking the mail path";
 const GREETING: &str = "Hello,\n\nThis note checks that ordinary mail gets through before we begin.\n\
     There is nothing that you need to do about it.\n\nThank you.\n";
 
@@ -22,6 +25,7 @@ impl Pattern {
         match self {
             Pattern::Gtube => "GTUBE",
             Pattern::Eicar => "EICAR",
+            Pattern::Lookalike => "that looks like spam",
         }
     }
 
@@ -41,6 +45,19 @@ impl Pattern {
                     "text/plain; charset=us-ascii",
                     &format!("{GREETING}\n{pattern}\n"),
                 )
+            }
+            Pattern::Lookalike => {
+                let body = "<html><body><p>My name is Mr. Test. This harmless note is made to look like spam.</p>\n\
+                    <font color=\"#ffffff\">It checks that the filter is on, and you can delete it.</font></body></html>\n";
+                let kind =
+                    "text/html\nX-Priority: 1\nX-Mailer: Microsoft Outlook Express 6.00.2600.0000";
+                let plain =
+                    String::from_utf8_lossy(&message(from, to, id, kind, body)).into_owned();
+                let loud = "RE: THIS IS A TEST OF THE SPAM FILTER, YOU HAVE WON $1,000,000!!!";
+                plain
+                    .replacen("Mailtrial <", "\"support@bank.example.com\" <", 1)
+                    .replacen(SUBJECT, loud, 1)
+                    .into()
             }
             Pattern::Eicar => {
                 let file = forwards(
@@ -63,7 +80,7 @@ fn message(from: &str, to: &str, id: &str, kind: &str, body: &str) -> Vec<u8> {
     let date = jiff::Timestamp::now().strftime("%a, %d %b %Y %H:%M:%S +0000");
     let domain = from.rsplit('@').next().unwrap_or_default();
     format!(
-        "From: Mailtrial <{from}>\nTo: {to}\nSubject: Checking the mail path\nDate: {date}\n\
+        "From: Mailtrial <{from}>\nTo: {to}\nSubject: {SUBJECT}\nDate: {date}\n\
          Message-ID: <{id}@{domain}>\nMIME-Version: 1.0\nContent-Type: {kind}\n\n{body}"
     )
     .into()

@@ -58,13 +58,14 @@ impl Trial {
         Ok(self.copies_where("+product = ? AND message_id = ?", [product, message_id])?.pop())
     }
 
-    /// Whether this recipient has had mail with this Message-ID, or is to have it from this product.
-    pub fn is_id_taken(&self, product: &str, recipient: &str, message_id: &str) -> Result<bool> {
+    /// Whether this recipient has had other mail with the copy's Message-ID, or is to have it from
+    /// this product.
+    pub fn is_id_taken(&self, product: &str, recipient: &str, copy: &SentCopy) -> Result<bool> {
         let mut query = self.ledger.prepare_cached(
             "SELECT 1 FROM copies WHERE message_id = ?3 AND recipient = ?2 COLLATE NOCASE
-             AND (+product = ?1 OR coalesce(sent, arrived) NOT NULL)",
+             AND iif(product = ?1, message != ?4, coalesce(sent, arrived) NOT NULL)",
         )?;
-        Ok(query.exists([product, recipient, message_id])?)
+        Ok(query.exists(params![product, recipient, copy.message_id, copy.message])?)
     }
 
     /// The copies whose places have changed since they were last observed.
@@ -134,7 +135,8 @@ impl Trial {
 
 impl Writer<'_> {
     pub fn plan_copy(&mut self, product: &str, recipient: &str, copy: &SentCopy) -> Result<()> {
-        let insert = "INSERT INTO copies (product, message, recipient, token, message_id) VALUES (?, ?, ?, ?, ?)";
+        let insert = "INSERT INTO copies (product, message, recipient, token, message_id) VALUES (?, ?, ?, ?, ?)
+                      ON CONFLICT DO UPDATE SET message_id = excluded.message_id";
         self.execute(insert, params![product, copy.message, recipient, copy.token, copy.message_id])
     }
 

@@ -1,9 +1,11 @@
 //! Changes that a stored message needs before it is sent again.
 
-use jiff::{Timestamp, tz::Offset};
+use std::ops::Range;
+
+use jiff::Timestamp;
 
 use crate::{
-    header::{envelope_length, headers},
+    header::{Field, envelope_length, headers},
     mime,
 };
 
@@ -45,33 +47,65 @@ pub fn with_token(message: &[u8], token: &str, message_id: Option<&str>) -> (Vec
 /// Moves the dates of Date and of every Received field alike, so that the message was received `now`
 /// and its dates still differ as they did. `None` if it has no date that can be read.
 pub fn shift_dates(message: &[u8], now: Timestamp) -> Option<Vec<u8>> {
-    let dated = headers(message).filter_map(|field| {
-        let start = match field.is("Received") {
-            true => memchr::memrchr(b';', field.value)? + 1,
-            false => field.is("Date").then_some(0)?,
-        };
-        let text = field.value[start..].trim_ascii_start();
-        let end = field.range.start + message[field.range.clone()].trim_ascii_end().len();
-        Some((field.is("Received"), mime::date(text)?, end - text.len()..end))
-    });
-    let dated: Vec<_> = dated.collect();
+    let dates: Vec<_> = headers(message).filter_map(|field| Dated::of(&field, message)).collect();
     let shift =
-        now.as_millisecond() - dated.iter().find(|(is_hop, ..)| *is_hop).or(dated.first())?.1;
+        now.as_millisecond() - dates.iter().find(|date| date.is_hop).or(dates.first())?.time;
     let (mut shifted, mut copied) = (Vec::with_capacity(message.len()), 0);
-    for (_, time, range) in dated {
-        let Ok(time) = Timestamp::from_millisecond(time + shift) else { continue };
+    for Dated { on_the_clock, range, .. } in dates {
+        let Ok(time) = Timestamp::from_millisecond(on_the_clock + shift) else { continue };
+        // Filters know each program's way of writing a date, so the form stays as it was.
+        let old = &message[range.clone()];
+        let weekday = if old[0].is_ascii_digit() { "" } else { "%a, " };
+        let day = old
+            .iter()
+            .skip_while(|byte| !byte.is_ascii_digit())
+            .take_while(|byte| byte.is_ascii_digit());
+        let day = if day.count() > 1 {
+            "%d"
+        } else if old.get(3..6) == Some(b",  ") {
+            "%e"
+        } else {
+            "%-d"
+        };
         shifted.extend_from_slice(&message[copied..range.start]);
-        shifted.extend(
-            Offset::UTC
-                .to_datetime(time)
-                .strftime("%a, %d %b %Y %H:%M:%S +0000")
-                .to_string()
-                .bytes(),
-        );
+        shifted
+            .extend(time.strftime(&format!("{weekday}{day} %b %Y %H:%M:%S")).to_string().bytes());
         copied = range.end;
     }
     shifted.extend_from_slice(&message[copied..]);
     Some(shifted)
+}
+
+/// A date in a field. Times are in milliseconds since the Unix epoch.
+struct Dated {
+    is_hop: bool,
+    time: i64,
+    /// What it would be without its zone.
+    on_the_clock: i64,
+    /// Where it is in the message, up to its zone.
+    range: Range<usize>,
+}
+
+impl Dated {
+    fn of(field: &Field, message: &[u8]) -> Option<Dated> {
+        let is_hop = field.is("Received");
+        let after = if is_hop {
+            memchr::memrchr(b';', field.value)? + 1
+        } else {
+            field.is("Date").then_some(0)?
+        };
+        let text = field.value[after..].trim_ascii_start();
+        let start =
+            field.range.start + message[field.range.clone()].trim_ascii_end().len() - text.len();
+        let colon = memchr::memchr(b':', text)?;
+        let length = colon
+            + text[colon..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit() || **byte == b':')
+                .count();
+        let on_the_clock = mime::date(&[&text[..length], b" +0000"].concat())?;
+        Some(Dated { is_hop, time: mime::date(text)?, on_the_clock, range: start..start + length })
+    }
 }
 
 #[cfg(test)]
@@ -90,12 +124,12 @@ mod tests {
     }
 
     #[test]
-    fn dates_keep_their_distance() {
+    fn dates_keep_their_distance_and_their_form() {
         let message = b"Received: by a;\n Thu, 22 Aug 2002 13:00:00 +0100 (IST)\r\nDate: 22 Aug 2002 09:00:00 -0000\nReceived: by b; soon\n\nx";
         let shifted = shift_dates(message, "2027-01-04T12:00Z".parse().unwrap()).unwrap();
         assert_eq!(
             String::from_utf8(shifted).unwrap(),
-            "Received: by a;\n Mon, 04 Jan 2027 12:00:00 +0000\r\nDate: Mon, 04 Jan 2027 09:00:00 +0000\nReceived: by b; soon\n\nx"
+            "Received: by a;\n Mon, 04 Jan 2027 13:00:00 +0100 (IST)\r\nDate: 04 Jan 2027 09:00:00 -0000\nReceived: by b; soon\n\nx"
         );
     }
 }

@@ -47,6 +47,8 @@ struct Progress {
     not_run: u64,
     /// What `replay` would send.
     left: u64,
+    #[serde(skip)]
+    is_watched: bool,
 }
 
 #[derive(Serialize)]
@@ -80,6 +82,7 @@ impl Status {
 
 fn progress(column: &Column, loaded: &Loaded, plan: &Plan) -> Progress {
     let mut progress = Progress { name: column.name.clone(), ..Progress::default() };
+    progress.is_watched = plan.products[&column.name].mailbox.is_some();
     let is_replayed = plan.is_replayed(&column.name);
     for (verdicts, stored) in column.verdicts.iter().zip(&loaded.stored) {
         *match verdicts.last {
@@ -107,6 +110,11 @@ fn next_steps(mail: &Mail, products: &[Progress], context: &Context) -> Vec<Step
             "list --unresolved",
         ),
         (products.iter().any(|product| product.left > 0), "Scan what is left", "replay"),
+        (
+            products.iter().any(|product| product.is_watched && product.pending > 0),
+            "Follow the mail until its window closes",
+            "watch",
+        ),
         (products.iter().any(|product| product.judged > 0), "Read the result", "report"),
     ];
     let due = steps.into_iter().filter(|(is_due, ..)| *is_due);

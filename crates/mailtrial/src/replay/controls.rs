@@ -46,7 +46,8 @@ enum Fate {
     Judged {
         observed: Observed,
         how: String,
-        headers: Vec<u8>,
+        /// The reply, or the headers with which it was delivered.
+        said: Vec<u8>,
     },
     /// Accepted, and not seen.
     Silent,
@@ -100,7 +101,7 @@ impl Path<'_, '_, '_> {
             )))
         };
         let good_headers = match self.send(|token| good_control(&from, &to, token), false)? {
-            Fate::Judged { observed: Observed::Outcome(Outcome::Inbox), headers, .. } => headers,
+            Fate::Judged { observed: Observed::Outcome(Outcome::Inbox), said, .. } => said,
             Fate::Judged { observed: Observed::Unresolved(Unresolved::Bypassed), how, .. } => {
                 return Ok(Finding::Stop(allow_listed(&format!(
                     "a list decided on the good control ({how})"
@@ -124,46 +125,63 @@ impl Path<'_, '_, '_> {
             }
         };
 
+        self.check_bait(bait, &good_headers, product.control.is_some())
+    }
+
+    /// `is_known` says that the filter must flag it, whatever else is known of the filter.
+    fn check_bait(&mut self, bait: &Bait, good_headers: &[u8], is_known: bool) -> Result<Finding> {
+        let replay = self.replay;
+        let (from, to) = replay.filter.control_envelope();
         let (name, fate) = match bait {
             Bait::Pattern(pattern) => {
                 (pattern.name(), self.send(|token| pattern.control(&from, &to, token), true)?)
             }
             Bait::File(mail) => ("that the plan names", self.send(|_| mail.clone(), true)?),
         };
-        let place = format!("{name} at {}", product.address());
-        let (how, headers) = match fate {
-            Fate::Silent if self.lookout.is_none() => {
-                return Ok(Finding::Unproven(format!(
-                    "the control {name} was accepted, and there is no mailbox to look in"
-                )));
+        let place = format!("{name} at {}", replay.filter.product.address());
+        let unproven = |what: &str| Ok(Finding::Unproven(format!("the control {name} {what}")));
+        let (is_flagged, how, said) = match fate {
+            Fate::Silent
+                if self.lookout.as_ref().is_none_or(|lookout| lookout.problem.is_some()) =>
+            {
+                return unproven("was accepted, and there was no mailbox to look in");
             }
-            Fate::Failed(..) => {
-                return Ok(Finding::Unproven(format!("the control {name} got no verdict")));
-            }
-            Fate::Judged { observed, how, headers } if !matches!(observed, Observed::Outcome(outcome) if outcome.is_flagged()) => {
-                (how, headers)
-            }
-            Fate::Judged { .. } | Fate::Silent => {
-                self.writer.record_check(replay.name, Check::Caught, &place)?;
-                return Ok(Finding::Caught);
+            Fate::Silent => (true, String::new(), Vec::new()),
+            Fate::Failed(..) => return unproven("got no verdict"),
+            Fate::Judged { observed, how, said } => {
+                (matches!(observed, Observed::Outcome(outcome) if outcome.is_flagged()), how, said)
             }
         };
+        let honours_pattern = self.worker.scanner().honours_pattern();
+        if is_flagged {
+            self.writer.record_check(replay.name, Check::Caught, &place)?;
+            // rspamd refuses GTUBE with these words before it reads its settings, and so even from a
+            // sender for whom they switch it off.
+            let proves_little =
+                !honours_pattern && String::from_utf8_lossy(&said).contains("5.7.1 Gtube pattern");
+            return match bait {
+                Bait::Pattern(Pattern::Gtube) if proves_little => {
+                    self.check_bait(&Bait::Pattern(Pattern::Lookalike), good_headers, true)
+                }
+                _ => Ok(Finding::Caught),
+            };
+        }
         let is_stamped = |headers: &[u8]| {
             stamps(headers).iter().any(|(filter, _)| HONOUR_GTUBE.contains(filter))
         };
-        let is_known = product.control.is_some()
-            || self.worker.scanner().honours_pattern()
-            || is_stamped(&good_headers)
-            || is_stamped(&headers)
-            || replay.trial.checks(Check::Caught)?.iter().any(|(_, earlier)| *earlier == place);
-        Ok(match is_known {
-            true => {
-                Finding::Stop(allow_listed(&format!("the control {name} was not flagged ({how})")))
-            }
-            false => Finding::Unproven(format!(
-                "the control {name} was not flagged, but this filter is not known to flag it"
-            )),
-        })
+        let was_caught =
+            replay.trial.checks(Check::Caught)?.iter().any(|(_, earlier)| *earlier == place);
+        match is_known
+            || honours_pattern
+            || is_stamped(good_headers)
+            || is_stamped(&said)
+            || was_caught
+        {
+            true => Ok(Finding::Stop(allow_listed(&format!(
+                "the control {name} was not flagged ({how})"
+            )))),
+            false => unproven("was not flagged, but this filter is not known to flag it"),
+        }
     }
 
     /// `make` is given the token.
@@ -205,7 +223,7 @@ impl Path<'_, '_, '_> {
                 Fate::Judged {
                     observed,
                     how: format!("the answer was {how:?}"),
-                    headers: Vec::new(),
+                    said: scan.raw.clone(),
                 }
             }
             Err(problem) => Fate::Failed(Fault::Refused, problem),
@@ -251,7 +269,7 @@ impl Path<'_, '_, '_> {
                 (Observed::ERROR, format!("it is in {folder:?}, which has no outcome in the plan"))
             }
         };
-        Fate::Judged { observed, how, headers }
+        Fate::Judged { observed, how, said: headers }
     }
 }
 

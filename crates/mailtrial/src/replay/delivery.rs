@@ -19,7 +19,7 @@ pub struct Lookout {
     every: Duration,
     due: Instant,
     /// Why the last look failed.
-    problem: Option<String>,
+    pub problem: Option<String>,
 }
 
 /// Says nothing of the message.
@@ -59,31 +59,34 @@ impl Replay<'_> {
         for row in rows {
             let message = self.loaded.numbers[row];
             let own_id = self.trial.message(message)?.message_id.unwrap_or_default();
-            let copy = match copies.remove(&message) {
-                Some(copy) => copy,
-                None => {
-                    // A new Message-ID breaks signatures, so the message keeps its own if it can.
-                    let is_repeat = || {
-                        Ok::<_, anyhow::Error>(
-                            in_mailbox.contains(&own_id)
-                                || self.trial.is_id_taken(self.name, recipient, &own_id)?,
-                        )
-                    };
-                    let is_renewed =
-                        own_id.is_empty() || product.new_ids.map_or_else(is_repeat, Ok)?;
-                    let token = new_token();
-                    let message_id =
-                        if is_renewed { new_id(&token, &own_id) } else { own_id.clone() };
-                    let copy = SentCopy { message, token, message_id, ..SentCopy::default() };
-                    writer.plan_copy(self.name, recipient, &copy)?;
-                    copy
-                }
-            };
-            if copy.arrived.is_none() {
-                let new_id = Some(copy.message_id).filter(|id| *id != own_id);
-                planned
-                    .insert(row, Tracking { token: format!("{}.{}", copy.token, run.id), new_id });
+            let known = copies.remove(&message);
+            let mut copy = known.clone().unwrap_or_else(|| SentCopy {
+                message,
+                token: new_token(),
+                message_id: own_id.clone(),
+                ..SentCopy::default()
+            });
+            if copy.arrived.is_some() {
+                continue;
             }
+            // A new Message-ID breaks signatures, so the message keeps its own if it can.
+            let is_renewed = copy.message_id == own_id
+                && match product.new_ids {
+                    _ if own_id.is_empty() => true,
+                    Some(is_wanted) => is_wanted,
+                    None => {
+                        in_mailbox.contains(&own_id)
+                            || self.trial.is_id_taken(self.name, recipient, &copy)?
+                    }
+                };
+            if is_renewed {
+                copy.message_id = new_id(&copy.token, &own_id);
+            }
+            if is_renewed || known.is_none() {
+                writer.plan_copy(self.name, recipient, &copy)?;
+            }
+            let new_id = Some(copy.message_id).filter(|id| *id != own_id);
+            planned.insert(row, Tracking { token: format!("{}.{}", copy.token, run.id), new_id });
         }
         writer.commit()?;
         Ok(planned)

@@ -154,3 +154,78 @@ fn mail_too_large_for_spamc_is_an_error_and_not_ham() {
     let product = &sandbox.json("-C trial report")["products"][0];
     assert_eq!((&product["unresolved"]["error"], &product["final"]["fn"]), (&1.into(), &0.into()));
 }
+
+#[test]
+fn the_milter_agrees_with_rspamc() {
+    let subset = Subset::new(30);
+    subset.sandbox.json("-C trial product add milter milter://127.0.0.1:17332 --verbatim");
+    subset.sandbox.json("-C trial replay");
+    for message in subset.sandbox.json("-C trial list")["messages"].as_array().unwrap() {
+        let path = &subset.files[&message["message_id"].as_str().map(String::from)];
+        assert_eq!(message["products"]["milter"]["final"], rspamc(path).0, "{}", path.display());
+    }
+    assert!(
+        subset.sandbox.json("-C trial report")["products"][0]["final"]["tp"].as_u64().unwrap() > 0
+    );
+}
+
+#[test]
+fn false_alarms_that_hang_on_the_date_go_when_dates_are_shifted() {
+    let sandbox = Sandbox::new();
+    sandbox.json("init .");
+    sandbox.json(&format!("add {}/hard-ham-1 --label legit", folder("CORPUS").display()));
+    sandbox.json("product add old rspamd://127.0.0.1:17333");
+    sandbox.json("product add shifted rspamd://127.0.0.1:17333 --shift-dates");
+    let origins = &sandbox.json("replay")["products"][0]["origins"];
+    assert!(
+        origins["clients"].as_u64().unwrap() > 200 && origins["senders"].as_u64().unwrap() > 200
+    );
+    let report = sandbox.json("report");
+    let [old, shifted] =
+        [0, 1].map(|index| report["products"][index]["final"]["fp"].as_u64().unwrap());
+    assert!(shifted < old);
+    sandbox.run("report").says(&format!("Of the {old} false alarms of old,")).says("DATE_IN_PAST");
+}
+
+#[test]
+fn clamd_agrees_with_clamdscan() {
+    let sandbox = Sandbox::new();
+    let attached = |base64: &str| {
+        format!(
+            "From: a@example.com\nSubject: File\nMIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\
+             Content-Type: application/octet-stream; name=a.bin\nContent-Transfer-Encoding: base64\n\n{base64}\n--b--\n"
+        )
+    };
+    let samples = [
+        ("encoded", attached("SEFSTUxFU1MtVEVTVC1NQVJLRVItMDAwMQ=="), "blocked"),
+        ("other", attached("SEFSTUxFU1M="), "inbox"),
+        (
+            "plain",
+            "From: a@example.com\nSubject: Text\n\nHARMLESS-TEST-MARKER-0001\n".into(),
+            "blocked",
+        ),
+        ("too-large", attached(&"QUFB\n".repeat(1 << 20)), "error"),
+    ];
+    sandbox.json("init .");
+    for (name, mail, _) in &samples {
+        sandbox.write(
+            &format!("mail/{name}.eml"),
+            format!("Message-ID: <{name}@example.com>\n{mail}"),
+        );
+    }
+    sandbox.json("add mail --label attack");
+    sandbox.json("product add clamd clamd://127.0.0.1:17310");
+    sandbox.run("replay").exits(3).says("size limit");
+    let client =
+        format!("clamdscan -c {}/clamd/clamd.conf --stream -", folder("SCRATCH").display());
+    for (message, (name, _, expected)) in
+        sandbox.json("list")["messages"].as_array().unwrap().iter().zip(samples)
+    {
+        assert_eq!(message["products"]["clamd"]["final"], expected);
+        let code = run(&client, &sandbox.path(format!("mail/{name}.eml"))).status.code().unwrap();
+        // Its own client sends only as much as the limit allows, and calls that clean.
+        assert!(expected == "error" || ["inbox", "blocked"][code as usize] == expected, "{name}");
+    }
+    sandbox.json("product add named clamd://127.0.0.1:17310 --control eicar");
+    sandbox.run("replay --product named").exits(2).says("EICAR was not flagged");
+}

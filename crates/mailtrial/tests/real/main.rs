@@ -3,6 +3,7 @@
 
 mod browser;
 mod decisions;
+mod delivery;
 mod filters;
 mod full_disk;
 mod mail;

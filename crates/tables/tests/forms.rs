@@ -99,7 +99,10 @@ fn json_in_its_usual_shapes() {
         assert_eq!(entries(form), entries(CLEAN), "{form}");
     }
     assert_eq!(read_table(&Table::from_objects("t", &objects)).unwrap().0, entries(CLEAN));
-    assert_refused(format!("{lines}{}", "{\"a\":\n".repeat(50_000)), "row 4: the JSON is cut short");
+    assert_refused(
+        format!("{lines}{}", "{\"a\":\n".repeat(50_000)),
+        "row 4: the JSON is cut short",
+    );
     assert_refused(format!("{reply}\n{reply}"), "more follows the first reply");
     assert_refused(json!(objects).to_string().trim_end_matches(']'), "cut short");
 

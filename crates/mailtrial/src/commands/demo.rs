@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use mailtrial_connectors::Filter;
@@ -14,6 +14,8 @@ use crate::{
 };
 
 const BASELINES: [&str; 3] = ["keywords", "keywords-strict", "flag-nothing"];
+/// A second trial within the first, to try `review` on.
+const LIVE: &str = "live";
 
 /// Run a whole trial on made-up mail and built-in filters, and write DIR/report.html
 #[derive(clap::Args)]
@@ -33,32 +35,44 @@ impl Demo {
                 Trial::open(&folder)?.sources()?.iter().any(|(_, source)| source.name == SOURCE);
             ensure!(is_demo, "{} holds a trial of your own. Name another folder", folder.display());
         } else {
-            let mut trial = Trial::create(&folder)?;
-            add_mail(&trial)?;
-            for name in BASELINES {
-                let product =
-                    Product { endpoints: vec![format!("builtin:{name}")], ..Product::default() };
-                trial.set_product(name, &Filter::new(&product)?.product)?;
-            }
+            create(&folder, true)?;
         }
         replay(&context.open_to_write()?)?;
+        let live = Context { trial: Some(folder.join(LIVE)), json: context.json };
+        if !Trial::is_in(&live.folder()?) {
+            create(&live.folder()?, false)?;
+        }
+        replay(&live.open_to_write()?)?;
         let output = Output { html: Some(folder.join("report.html")), ..Output::default() };
         super::report::Report { as_of: None, output }.run(&context)?;
         note(&format!("It is a trial like any other. Try `{}`.", context.command("list --missed")));
+        note("To see how few labels live mail needs, review the same mail without its labels:");
+        note(&live.command("review"));
         Ok(Exit::Done)
     }
 }
 
-fn add_mail(trial: &Trial) -> Result<()> {
+fn create(folder: &Path, is_labelled: bool) -> Result<()> {
+    let mut trial = Trial::create(folder)?;
+    add_mail(&trial, is_labelled)?;
+    for name in &BASELINES[..if is_labelled { 3 } else { 2 }] {
+        let product = Product { endpoints: vec![format!("builtin:{name}")], ..Product::default() };
+        trial.set_product(name, &Filter::new(&product)?.product)?;
+    }
+    Ok(())
+}
+
+fn add_mail(trial: &Trial, is_labelled: bool) -> Result<()> {
     let scratch = tempfile::tempdir_in(&trial.folder)?;
     for kind in KINDS {
         let path = scratch.path().join(format!("{}.mbox", kind.category));
         std::fs::write(&path, kind.mbox(jiff::Timestamp::now()))?;
         let intake = Intake {
             paths: vec![path],
-            label: Some(kind.label),
-            category: Some(kind.category.into()),
-            technique: kind.technique.map(String::from),
+            label: is_labelled.then_some(kind.label),
+            category: is_labelled.then(|| kind.category.into()),
+            technique: kind.technique.filter(|_| is_labelled).map(String::from),
+            takes_unlabelled: true,
             source: Some(SOURCE.into()),
             ..Intake::default()
         };

@@ -3,6 +3,7 @@ use mailtrial_ledger::{Loaded, Trial};
 use mailtrial_model::{
     History, Instant,
     report::{self, Caveat, CaveatKind},
+    trend::Trend,
 };
 
 use crate::{
@@ -13,7 +14,9 @@ use crate::{
 
 /// Show each filter's miss rate and false alarm rate, with their bounds
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  mailtrial report\n  mailtrial report --html report.html")]
+#[command(
+    after_help = "Examples:\n  mailtrial report\n  mailtrial report --html report.html\n  mailtrial report --markdown report.md --csv figures"
+)]
 pub struct Report {
     /// Report as things stood at this time, such as 2027-01-31T12:00Z [default: the latest time in
     /// the evidence]
@@ -31,6 +34,11 @@ impl Report {
         let loaded = trial.load(as_of)?;
         let mut report = of_trial(&trial, &loaded, as_of)?;
         rules::add_to(&mut report, &trial, &loaded)?;
+        // The weeks of a scanned corpus are only when its mail was written.
+        if self.output.html.is_some() && loaded.rows.products.iter().any(|column| column.has_window)
+        {
+            report.trend = Some(Trend::new(&loaded.rows, &trial.times(&loaded)?, &trial.plan));
+        }
         self.output.write(context, &report)?;
         Ok(Exit::Done)
     }

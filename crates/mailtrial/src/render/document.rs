@@ -11,11 +11,17 @@ pub enum Block {
     Heading(String),
     Subheading(String),
     Paragraph(String),
+    /// The paragraphs that give the answer, which a page sets apart.
+    Lead(Vec<String>),
     List(Vec<String>),
     /// Lines that must not be wrapped, such as commands to copy.
     Lines(Vec<String>),
     Table(Table),
     Chart(Chart),
+    /// What a chart shows, for the formats that have no pictures.
+    InPlaceOfChart(Vec<Block>),
+    /// Side by side where there is room.
+    Beside(Vec<Block>),
     /// More than a first reading needs, under a title. A page folds it, and a terminal only names it.
     Details(String, Vec<Block>),
 }
@@ -65,6 +71,14 @@ impl Document {
         self.push(Block::Details(title.into(), details.blocks))
     }
 
+    pub fn in_place_of_chart(
+        &mut self,
+        write: impl FnOnce(&mut Document) -> &mut Document,
+    ) -> &mut Self {
+        let blocks = std::mem::take(&mut write(&mut Document::default()).blocks);
+        self.push(Block::InPlaceOfChart(blocks))
+    }
+
     /// With all details in the open, each under its title.
     pub fn unfolded(self) -> Self {
         let unfold = |block| match block {
@@ -79,9 +93,10 @@ impl Document {
     /// Adds a block, unless it has nothing in it.
     pub fn push(&mut self, block: Block) -> &mut Self {
         match &block {
-            Block::List(items) | Block::Lines(items) if items.is_empty() => {}
+            Block::List(items) | Block::Lines(items) | Block::Lead(items) if items.is_empty() => {}
             Block::Table(table) if table.rows.is_empty() => {}
-            Block::Details(_, blocks) if blocks.is_empty() => {}
+            Block::Details(_, blocks) | Block::InPlaceOfChart(blocks) | Block::Beside(blocks)
+                if blocks.is_empty() => {}
             _ => self.blocks.push(block),
         }
         self

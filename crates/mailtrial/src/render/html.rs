@@ -16,7 +16,7 @@ pub fn render(document: &Document) -> String {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title.unwrap_or("mailtrial")) }
+                title { (inert(title.unwrap_or("mailtrial"))) }
                 style { (PreEscaped(include_str!("report.css"))) }
             }
             body {
@@ -37,6 +37,9 @@ fn block(block: &Block) -> Markup {
             Block::List(items) => ul { @for item in items { li { (prose(item)) } } },
             Block::Lines(lines) => pre { @for line in lines { (inert(line)) "\n" } },
             Block::Table(content) => (table(content)),
+            Block::Lead(paragraphs) => .lead { @for text in paragraphs { p { (prose(text)) } } },
+            Block::Beside(blocks) => .beside { @for content in blocks { (self::block(content)) } },
+            Block::InPlaceOfChart(_) => {},
             Block::Chart(chart) => (chart.html()),
             Block::Details(title, blocks) => details {
                 summary { (inert(title)) }
@@ -69,7 +72,13 @@ fn table(table: &Table) -> Markup {
                     @for row in &table.rows {
                         tr.detail[row[0].starts_with(' ')].continued[row[0].is_empty()] {
                             @for (column, cell) in row.iter().enumerate() {
-                                td.figure[is_figure(column)] { (inert(cell)) }
+                                td.figure[is_figure(column)] {
+                                    // A figure stands out from the bounds or counts that follow it.
+                                    @match inert(cell).split_once(" (").filter(|_| is_figure(column)) {
+                                        Some((figure, rest)) => { (figure) " " small { "(" (rest) } },
+                                        None => (inert(cell)),
+                                    }
+                                }
                             }
                         }
                     }

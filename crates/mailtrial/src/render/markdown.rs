@@ -23,6 +23,10 @@ fn blocks(content: &[Block], level: &str) -> String {
             Block::Details(title, folded) => {
                 format!("### {}\n\n{}", escaped(title), blocks(folded, "####"))
             }
+            Block::Lead(paragraphs) => {
+                paragraphs.iter().map(|text| prose(text)).collect::<Vec<_>>().join("\n\n") + "\n"
+            }
+            Block::InPlaceOfChart(within) | Block::Beside(within) => blocks(within, level),
             Block::Chart(_) => return None,
         })
     };

@@ -8,8 +8,7 @@ const WIDTH: usize = 80;
 const GAP: &str = "  ";
 
 pub fn render(document: &Document) -> String {
-    let mut blocks: Vec<String> =
-        document.blocks.iter().map(block).filter(|text| !text.is_empty()).collect();
+    let mut blocks = blocks(&document.blocks);
     let folded = document.blocks.iter().filter_map(|block| match block {
         Block::Details(title, _) => Some(format!("{title}.")),
         _ => None,
@@ -40,6 +39,10 @@ fn wrapping(width: usize) -> Options<'static> {
     Options::new(width).word_splitter(WordSplitter::NoHyphenation)
 }
 
+fn blocks(content: &[Block]) -> Vec<String> {
+    content.iter().map(block).filter(|text| !text.is_empty()).collect()
+}
+
 fn block(block: &Block) -> String {
     let underlined = |text: &str, line: &str| {
         paragraph(text) + &line.repeat(display_width(&inert(text)).min(WIDTH)) + "\n"
@@ -55,6 +58,10 @@ fn block(block: &Block) -> String {
         }
         Block::Lines(lines) => lines.iter().map(|line| format!("  {}\n", inert(line))).collect(),
         Block::Table(content) => table(content),
+        Block::Lead(paragraphs) => {
+            paragraphs.iter().map(|text| paragraph(text)).collect::<Vec<_>>().join("\n")
+        }
+        Block::InPlaceOfChart(within) | Block::Beside(within) => blocks(within).join("\n"),
         Block::Chart(_) | Block::Details(..) => String::new(),
     }
 }
@@ -102,7 +109,7 @@ fn column_widths(header: &[String], rows: &[Vec<String>]) -> Vec<usize> {
     };
     let mut widths = widest(&display_width, &display_width);
     let room = WIDTH.saturating_sub(GAP.len() * header.len().saturating_sub(1));
-    let word = |text: &str| longest_word(text).min(24);
+    let word = |text: &str| longest_word(text).min(30);
     for floors in
         [widest(&longest_word, &display_width), widest(&word, &word), vec![4; header.len()]]
     {

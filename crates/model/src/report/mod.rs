@@ -55,6 +55,9 @@ pub struct Report {
     /// For each product that has others behind it.
     pub stacks: Vec<Stack>,
     pub thresholds: Thresholds,
+    /// For a web page of a trial. `mailtrial trend` has its JSON.
+    #[serde(skip)]
+    pub trend: Option<crate::trend::Trend>,
     /// `None` where there is no live mail.
     pub stream: Option<StreamReport>,
     pub weights: indexmap::IndexMap<String, f64>,
@@ -94,6 +97,7 @@ impl Report {
             thresholds: Thresholds::new(rows, &campaigns, &comparisons, plan),
             comparisons,
             stream: None,
+            trend: None,
             stacks: Vec::new(),
             weights: plan.weights.iter().map(|(name, weight)| (name.clone(), weight.0)).collect(),
             leaders: Vec::new(),
@@ -105,7 +109,7 @@ impl Report {
         report.add_caveats(loss::caveat(&report, plan));
         report.leaders = leaders::find(&report.products);
         report.add_caveats(comparisons::caveats(&report.comparisons));
-        report.summary = [ranking::write(&report), summary::write(&report)].concat();
+        report.summary = [ranking::write(&report), summary::write(&mut report)].concat();
         report.add_stream(rows, &campaigns, plan);
         report.stacks = stacks::find(&report, rows, &campaigns, plan);
         report.summary.splice(0..0, report.stacks.iter().map(Stack::paragraph));

@@ -19,6 +19,9 @@ pub struct ProductReport {
     pub version: Option<String>,
     /// Its counts and rates are of the mail that this product let through.
     pub behind: Option<String>,
+    /// Its own paragraph of the report's summary.
+    #[serde(skip)]
+    pub summary: String,
     pub delivery: Counts,
     #[serde(rename = "final")]
     pub last: Counts,
@@ -131,6 +134,7 @@ impl ProductReport {
             version: plan.products.get(&name).and_then(|product| product.version.clone()),
             behind: plan.front(&name).map(String::from),
             name,
+            summary: String::new(),
             delivery: counts(|tallies| &tallies.delivery),
             late_catches: attack.late(),
             late_false_alarms: legit.late(),

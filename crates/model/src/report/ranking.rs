@@ -24,11 +24,21 @@ pub fn write(report: &Report) -> Vec<String> {
         .filter(|one| !idle.contains(&&one.a) && !idle.contains(&&one.b))
         .collect();
     if !overall.is_empty() {
-        let mut sentences = Label::ALL
-            .map(|label| on_rate(label, &overall, report.products.len() - idle.len()))
-            .concat();
+        let rates =
+            Label::ALL.map(|label| on_rate(label, &overall, report.products.len() - idle.len()));
+        let mut sentences = rates.concat();
+        if let [misses, false_alarms] = overall[..]
+            && (&misses.a, &misses.b) == (&false_alarms.a, &false_alarms.b)
+            && misses.better.is_some()
+            && misses.better.as_deref() == false_alarms.worse()
+        {
+            sentences.push("So the choice rests on what each kind of error costs you.".into());
+        }
         sentences.extend(exceptions(&overall, report));
         sentences.extend(withheld(&overall));
+        if overall.len() > 2 {
+            paragraphs.push(sentences.drain(..rates[0].len()).collect::<Vec<_>>().join(" "));
+        }
         paragraphs.push(sentences.join(" "));
     }
     paragraphs.extend(limits(report));
@@ -138,7 +148,7 @@ fn leaders<'a>(
             format!("{only} {} than every other product.", fewer(label))
         }
         _ => format!(
-            "On {}, no product is shown to beat {}; each of the others is beaten.",
+            "Fewest {}: {}. No product is shown to beat these, and each of the others is beaten.",
             label.errors_name(),
             list(leaders),
         ),

@@ -8,9 +8,12 @@ use crate::{
     figures::{count, counted, messages, percent},
 };
 
-pub fn write(report: &Report) -> Vec<String> {
+pub fn write(report: &mut Report) -> Vec<String> {
     let mut paragraphs: Vec<_> =
         report.products.iter().map(|product| paragraph(product, report)).collect();
+    for (product, paragraph) in report.products.iter_mut().zip(&paragraphs) {
+        product.summary.clone_from(paragraph);
+    }
     if paragraphs.is_empty() {
         paragraphs.push("No filter has been measured yet.".into());
     }

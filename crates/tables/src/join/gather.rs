@@ -141,11 +141,22 @@ impl Gathered {
         if let Some(event @ Event { actor, observed, .. }) = &entry.event {
             let product = self.names.product(event.product)?;
             let recipient = self.names.recipients.of_text(&event.recipient).map(NonZeroU32::get);
-            let record = |observed, is_final| EventRecord { key, row, product, observed, actor: *actor, is_final };
+            let record = |observed, is_final| EventRecord {
+                key,
+                row,
+                product,
+                observed,
+                actor: *actor,
+                is_final,
+            };
             let extras = Extras { time: event.moment.time(), score: event.score, recipient };
             self.events.push((partition, record(*observed, event.moment == Moment::Final), extras));
             if let Some(last) = event.last {
-                self.events.push((partition, record(last, true), Extras { time: None, score: None, recipient }));
+                self.events.push((
+                    partition,
+                    record(last, true),
+                    Extras { time: None, score: None, recipient },
+                ));
             }
         }
         if self.labels.len() + self.events.len() >= BATCH {

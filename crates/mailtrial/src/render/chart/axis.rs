@@ -1,5 +1,8 @@
 //! An axis of rates.
 
+use mailtrial_stats::Bounds;
+
+#[derive(Clone)]
 pub struct Axis {
     /// Ascending. The first and last are the ends of the axis.
     pub ticks: Vec<f64>,
@@ -12,6 +15,21 @@ impl Axis {
         let most = values.clone().fold(1e-12, f64::max);
         let least = values.filter(|value| *value > 0.0).fold(most, f64::min);
         if most / least > 50.0 { Axis::logarithmic(least / 2.0, most) } else { Axis::linear(most) }
+    }
+
+    pub fn for_bounds(bounds: impl Iterator<Item = Bounds> + Clone) -> Axis {
+        Axis::fitting(bounds.flat_map(|bounds| [bounds.rate, bounds.high]))
+    }
+
+    /// What to add to the title of the axis.
+    pub fn note(&self) -> &'static str {
+        if self.is_logarithmic { " (tenfold steps)" } else { "" }
+    }
+
+    /// Every other one, from the top, where there is no room to label all.
+    pub fn labelled_ticks(&self) -> impl Iterator<Item = f64> {
+        let room = if self.is_logarithmic { 5 } else { 6 };
+        self.ticks.iter().copied().rev().step_by(self.ticks.len().div_ceil(room))
     }
 
     pub fn logarithmic(least: f64, most: f64) -> Axis {

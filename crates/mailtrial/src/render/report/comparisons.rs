@@ -6,7 +6,8 @@ use mailtrial_model::{
     report::{Comparison, Report, Test},
 };
 
-use crate::render::Document;
+use super::overlap;
+use crate::render::{Block, Document};
 
 /// Past this many rows, the table of pairs is no longer for a first reading.
 const SHORT: usize = 12;
@@ -23,25 +24,54 @@ pub fn write(document: &mut Document, report: &Report) {
          is more than chance explains, allowing for the number of comparisons.",
     );
     let pairs = || overall.chunk_by(|x, y| (&x.a, &x.b) == (&y.a, &y.b));
-    if overall.len() <= SHORT {
-        let rows = pairs().flat_map(|pair| {
-            let titles = [title(pair[0]), String::new()];
-            let row = |(title, one): (String, &&Comparison)| {
-                [vec![title, one.label.errors_name().into()], result(one)].concat()
-            };
-            titles.into_iter().zip(pair).map(row)
-        });
-        document.table(&["A against B", "Errors", "Better", "Only A", "Only B"], 3, rows);
+    let rows = pairs().flat_map(|pair| {
+        let titles = [title(pair[0]), String::new()];
+        let row = |(title, one): (String, &&Comparison)| {
+            [vec![title, one.label.errors_name().into()], result(one)].concat()
+        };
+        titles.into_iter().zip(pair).map(row)
+    });
+    let header = ["A against B", "Errors", "Better", "Only A", "Only B"];
+    if overall.len() > SHORT {
+        document.push(Block::Chart(overlap::matrices(report, &overall)));
+        document.in_place_of_chart(|text| standings(text, report, &overall));
+    } else if overall.iter().any(|one| one.test == Test::Fisher) {
+        // On different mail there is no overlap to draw.
+        document.table(&header, 3, rows);
+    } else {
+        document.push(Block::Chart(overlap::bars(&overall)));
+        document.in_place_of_chart(|text| text.table(&header, 3, rows));
     }
     document.details("Every comparison, with its test", |details| {
         pairs().for_each(|pair| in_full(details, pair[0], report));
         details.paragraph(
             "The difference is A's rate less B's, in percentage points, with its bounds. p is from the \
-             exact McNemar test (its sequential form after an early stop), with Holm's \
+             exact McNemar test (its sequential form after an early stop or a review), with Holm's \
              correction; * marks Fisher's test on different mail.",
         );
     });
-    document.details("One product behind another", |details| stacking(details, &overall));
+    if overall.iter().all(|one| one.test != Test::Sample) {
+        document.details("One product behind another", |details| stacking(details, &overall));
+    }
+}
+
+/// How many of the others each product beats, and loses to.
+fn standings<'a>(
+    document: &'a mut Document,
+    report: &Report,
+    overall: &[&Comparison],
+) -> &'a mut Document {
+    let row = |name: &String| {
+        let of_rate = |label| {
+            let of_label = overall.iter().filter(move |one| one.label == label);
+            let wins = of_label.clone().filter(|one| one.better.as_ref() == Some(name)).count();
+            let losses = of_label.filter(|one| one.worse() == Some(name)).count();
+            format!("beats {wins}, loses to {losses}")
+        };
+        [name.clone()].into_iter().chain(Label::ALL.map(of_rate)).collect()
+    };
+    let names = report.products.iter().map(|product| &product.name);
+    document.table(&["Product", "On misses", "On false alarms"], 3, names.map(row))
 }
 
 fn title(one: &Comparison) -> String {

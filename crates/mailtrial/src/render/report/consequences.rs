@@ -2,16 +2,18 @@
 
 use mailtrial_model::{
     figures::{percent, rounded},
-    report::{ProductReport, Report, RuleHits},
+    report::{Measures, ProductReport, Report, RuleHits},
 };
 use mailtrial_stats::compare::Estimate;
 
 use crate::render::Document;
 
-pub fn write(document: &mut Document, report: &Report) {
-    let measured =
-        || report.products.iter().filter_map(|one| Some((&one.name, one.measures.as_ref()?)));
-    let daily = measured().filter_map(|(name, measures)| {
+fn measured(report: &Report) -> impl Iterator<Item = (&String, &Measures)> {
+    report.products.iter().filter_map(|one| Some((&one.name, one.measures.as_ref()?)))
+}
+
+pub fn daily(document: &mut Document, report: &Report) {
+    let daily = measured(report).filter_map(|(name, measures)| {
         Some(vec![
             name.clone(),
             per_day(measures.daily_misses?),
@@ -23,8 +25,11 @@ pub fn write(document: &mut Document, report: &Report) {
         document.subheading("In your traffic");
         document.table(&["Product", "Misses a day", "False alarms a day"], 1, daily);
     }
+}
+
+pub fn write(document: &mut Document, report: &Report) {
     document.details("Precision, lam and TCR", |details| {
-        let row = measured().map(|(name, measures)| {
+        let row = measured(report).map(|(name, measures)| {
             let cells = [
                 Some(name.clone()),
                 Some(percent(measures.attack_share)),
@@ -35,7 +40,7 @@ pub fn write(document: &mut Document, report: &Report) {
             cells.map(|cell| cell.unwrap_or("none".into())).into()
         });
         details.table(&["Product", "Attack share", "Precision", "lam", "TCR"], 1, row);
-        if let Some((_, measures)) = measured().next() {
+        if let Some((_, measures)) = measured(report).next() {
             details.paragraph(format!(
                 "Precision is the share of flagged mail that is an attack, at that attack share: set yours \
                  under [traffic] in the plan. TREC's lam averages the two rates, and lower is better. \

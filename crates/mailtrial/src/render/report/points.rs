@@ -11,7 +11,9 @@ pub fn write(document: &mut Document, report: &Report) {
     let products: Vec<_> = report
         .products
         .iter()
-        .filter(|product| product.last.fnr.and(product.last.fpr).is_some())
+        .filter(|product| {
+            product.last.fnr.and(product.last.fpr).is_some_and(|rate| !rate.estimated)
+        })
         .collect();
     let Some(first) = products.first() else { return };
     document.subheading("Scores");
@@ -89,11 +91,13 @@ pub fn write(document: &mut Document, report: &Report) {
     categories.sort_by_key(|(_, slice)| (slice.label, &slice.name));
     document.list(report.leaders.iter().map(leader));
     let header = ["Category", "Product", "Points", "Rating", "Flag nothing"];
-    document.table(
-        &header,
-        2,
-        categories.into_iter().map(|(product, slice)| category(product, slice)),
-    );
+    document.details("Points by category", |details| {
+        details.table(
+            &header,
+            2,
+            categories.into_iter().map(|(product, slice)| category(product, slice)),
+        );
+    });
 }
 
 fn leader(Leader { table, ahead, why_none }: &Leader) -> String {

@@ -2,7 +2,7 @@
 
 use mailtrial_model::{
     Label,
-    figures::{count, list, one_in, percent},
+    figures::{count, one_in, percent},
     report::{ProductReport, Rate, Report, Slice},
 };
 use mailtrial_stats::Bounds;
@@ -10,7 +10,7 @@ use mailtrial_stats::Bounds;
 use crate::render::Document;
 
 pub fn write(document: &mut Document, product: &ProductReport, report: &Report) {
-    if product.delivery.judged() + product.last.judged() == 0 {
+    if Label::ALL.iter().all(|label| product.delivery.rate(*label).is_none()) {
         return;
     }
     document.subheading(match &product.version {
@@ -18,7 +18,11 @@ pub fn write(document: &mut Document, product: &ProductReport, report: &Report) 
         None => product.name.clone(),
     });
     let bounds = format!("{} bounds", percent(report.confidence.get()));
-    let header = |title| [title, "Count", "Rate", "About", &bounds];
+    let is_estimate =
+        product.delivery.fnr.or(product.delivery.fpr).is_some_and(|rate| rate.estimated);
+    let header = |title| {
+        [title, if is_estimate { "Estimated count" } else { "Count" }, "Rate", "About", &bounds]
+    };
     let overall = Label::ALL.map(|label| {
         rows(label.errors_title(), product.last.rate(label), product.delivery.rate(label))
     });
@@ -39,14 +43,6 @@ pub fn write(document: &mut Document, product: &ProductReport, report: &Report) 
             )
         };
         document.table(&header(title), 1, of_label.flat_map(rows));
-    }
-    if let Some(blended) = product.weighted_fnr {
-        let weights = report.weights.iter().map(|(name, weight)| format!("{name} {weight}"));
-        document.paragraph(format!(
-            "Blended miss rate: {}, with the weights {}.",
-            percent(blended),
-            list(weights)
-        ));
     }
     let unresolved = &product.unresolved;
     let mut sentences = vec![format!(

@@ -11,7 +11,6 @@ use crate::render::Document;
 
 pub fn write(document: &mut Document, report: &Report) {
     let Some(record) = &report.record else { return };
-    document.subheading("The record");
     document.paragraph(standing(record));
     if let Some(lock) = &record.lock {
         document.lines(fingerprints(lock));

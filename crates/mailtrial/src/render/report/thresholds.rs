@@ -14,12 +14,41 @@ use crate::render::{
     chart::{Chart, Curve, Roc},
 };
 
+/// With more products than this, the advice for each is folded away.
+const FEW: usize = 4;
+
 pub fn write(document: &mut Document, report: &Report) {
     let scored = &report.thresholds.products;
     if scored.is_empty() {
         return;
     }
     document.subheading("Where to set the threshold");
+    if scored.len() <= FEW {
+        advise(document, report);
+    } else {
+        document
+            .in_place_of_chart(|text| text.paragraph("Add --full for the advice on each product."));
+    }
+    let curve = |product: &ScoreReport| {
+        let now =
+            report.products.iter().find(|one| one.name == product.name).map(|one| &one.delivery);
+        Curve {
+            name: product.name.clone(),
+            points: product.curve.iter().map(|point| (point.fpr, point.fnr)).collect(),
+            now: now.and_then(|counts| Some((counts.fpr?.rate, counts.fnr?.rate))),
+        }
+    };
+    document.push(Block::Chart(Chart::Roc(Roc { curves: scored.iter().map(curve).collect() })));
+    if scored.len() > FEW {
+        document.details("The threshold that costs least", |details| advise(details, report));
+    }
+    document.details("Both rates at each threshold", |details| {
+        scored.iter().for_each(|product| tables(details, product));
+    });
+}
+
+fn advise(document: &mut Document, report: &Report) {
+    let scored = &report.thresholds.products;
     let cost = report.products.iter().find_map(|product| product.measures.as_ref());
     let advice: Vec<_> = scored.iter().filter_map(recommendation).collect();
     if let Some(cost) = cost.filter(|_| !advice.is_empty()) {
@@ -35,19 +64,6 @@ pub fn write(document: &mut Document, report: &Report) {
     if let Some(sentence) = at_equal_false_alarms(&report.thresholds.comparisons) {
         document.paragraph(sentence);
     }
-    let curve = |product: &ScoreReport| {
-        let now =
-            report.products.iter().find(|one| one.name == product.name).map(|one| &one.delivery);
-        Curve {
-            name: product.name.clone(),
-            points: product.curve.iter().map(|point| (point.fpr, point.fnr)).collect(),
-            now: now.and_then(|counts| Some((counts.fpr?.rate, counts.fnr?.rate))),
-        }
-    };
-    document.push(Block::Chart(Chart::Roc(Roc { curves: scored.iter().map(curve).collect() })));
-    document.details("Both rates at each threshold", |details| {
-        scored.iter().for_each(|product| tables(details, product));
-    });
 }
 
 fn recommendation(product: &ScoreReport) -> Option<String> {

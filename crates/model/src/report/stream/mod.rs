@@ -96,6 +96,7 @@ impl Report {
                     .outcomes
                     .values_mut()
                     .for_each(|outcomes| outcomes.values_mut().for_each(|count| *count = 0));
+                product.stay = product.stay.take().filter(|_| stream.is_none());
                 product.techniques.clear();
                 product.categories.clear();
                 if let Some(estimates) = found.products.get(index) {
@@ -125,6 +126,11 @@ impl Report {
         found.summary = words::summary(&found, stream.as_ref(), plan);
         if found.leads && stream.is_some() {
             self.summary = found.summary.clone();
+            let own = &found.summary[found.summary.len() - found.products.len()..];
+            self.products
+                .iter_mut()
+                .zip(own)
+                .for_each(|(product, own)| product.summary.clone_from(own));
             self.summary.extend(super::ranking::limits(self));
         }
         self.stream = Some(found);

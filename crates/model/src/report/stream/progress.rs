@@ -37,12 +37,16 @@ impl Progress {
     fn of_comparison(stream: &Stream, category: Option<&str>, plan: &Plan) -> Progress {
         let all = comparisons(stream, category.is_some(), plan);
         let sought = sought(stream, category);
+        // A product and one behind it have no winner, so labels go first to any pair that can.
+        let has_rivals = all.iter().any(|one| one.withheld.is_none());
         let is_won = |[a, b]: [usize; 2]| {
             let is_it = |one: &&Comparison| {
                 (&one.a, &one.b, one.label, one.category.as_deref())
                     == (&stream.products[a], &stream.products[b], sought.label, category)
             };
-            all.iter().find(is_it).is_some_and(|one| one.better.is_some())
+            all.iter()
+                .find(is_it)
+                .is_some_and(|one| one.better.is_some() || one.withheld.is_some() && has_rivals)
         };
         let is_open =
             |pair: &[usize; 2]| !is_won(*pair) && stream.contest(*pair, sought).waiting > 0;

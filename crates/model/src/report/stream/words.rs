@@ -8,6 +8,7 @@ use crate::{
     stream::{Sought, Stream},
 };
 
+/// Ends with a paragraph for each product that has estimates.
 pub fn summary(found: &StreamReport, stream: Option<&Stream>, plan: &Plan) -> Vec<String> {
     let Some(stream) = stream else { return Vec::new() };
     let mut paragraphs = Vec::new();

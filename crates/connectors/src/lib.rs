@@ -16,6 +16,7 @@ mod imap;
 mod json;
 mod json_lines;
 mod link;
+pub mod live;
 mod login;
 mod mailbox;
 mod milter;
@@ -47,4 +48,5 @@ const PROTOCOLS: &[filter::Protocol] = &[
     trec::PROTOCOL,
     builtin::PROTOCOL,
 ];
-const MAILBOXES: &[mailbox::Kind] = &[imap::MAILBOX];
+const MAILBOXES: &[mailbox::Kind] =
+    &[imap::MAILBOX, live::microsoft::MAILBOX, live::google::MAILBOX];

@@ -33,7 +33,9 @@ impl Trial {
 
     /// The messages that were observed for this recipient.
     pub fn messages_observed_for(&self, address: &str) -> Result<Vec<Number>> {
-        let query = "SELECT DISTINCT message FROM observations WHERE recipient = ? COLLATE NOCASE";
+        // Microsoft's copies have their network id after the address.
+        let query = "SELECT DISTINCT message FROM observations
+                     WHERE substr(recipient || ' ', 1, length(?1) + 1) = ?1 || ' ' COLLATE NOCASE";
         self.select(query, [address], |row| row.get(0))
     }
 
@@ -42,6 +44,7 @@ impl Trial {
     pub fn messages_before(&self, time: i64) -> Result<Vec<Number>> {
         let query = "SELECT id FROM messages WHERE date < ?1
                      UNION SELECT message FROM observations WHERE time < ?1
+                     UNION SELECT message FROM deliveries WHERE time < ?1
                      UNION SELECT message FROM labels WHERE time < ?1";
         self.select(query, [time], |row| row.get(0))
     }
@@ -52,6 +55,9 @@ impl Trial {
         let execute = |statement: String| self.ledger.execute(&statement, [&numbers]);
         let observed = format!("(SELECT id FROM observations WHERE message IN {DOOMED})");
         if *bodies_only {
+            execute(format!(
+                "UPDATE deliveries SET sender = NULL, subject = NULL WHERE message IN {DOOMED}"
+            ))?;
             // A reply or a problem may quote the message.
             execute(format!(
                 "UPDATE evidence SET raw = NULL, problem = NULL WHERE observation IN {observed}"

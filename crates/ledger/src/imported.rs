@@ -66,7 +66,7 @@ impl Trial {
 /// From two columns, starting at `first`: time and final.
 pub(crate) fn moment(row: &rusqlite::Row, first: usize) -> Result<Moment> {
     Ok(match row.get(first + 1)? {
-        true => Moment::Final,
+        true => row.get::<_, Option<i64>>(first)?.map_or(Moment::Final, Moment::After),
         false => row.get::<_, Option<i64>>(first)?.map_or(Moment::Delivery, Moment::At),
     })
 }
@@ -74,10 +74,7 @@ pub(crate) fn moment(row: &rusqlite::Row, first: usize) -> Result<Moment> {
 impl Writer<'_> {
     /// The message that was imported under one of these ids, if no mail has claimed it yet. Mail
     /// that is added after its verdicts must be that message, or it would count twice.
-    pub(crate) fn awaiting_mail<'a>(
-        &self,
-        ids: impl Iterator<Item = &'a str>,
-    ) -> Result<Option<Number>> {
+    pub fn awaiting_mail<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Result<Option<Number>> {
         let mut query =
             self.trial.ledger.prepare_cached("SELECT id FROM messages WHERE key = ?")?;
         for id in ids {

@@ -1,18 +1,16 @@
 //! Reduces the ledger to one row per message.
 
+use std::hash::BuildHasher;
+
 use mailtrial_model::{
-    Actor, Background, Column, Label, Moment, Observation, Observed, Outcome, Plan, Row, Rows,
-    Sketch, Timing, Unresolved, Verdict, Verdicts, campaigns,
+    Actor, Background, Column, Label, Moment, Monitor, Observation, Observed, Outcome, Plan, Row,
+    Rows, Sketch, Timing, Unresolved, Verdict, Verdicts, campaigns,
     plan::{ACCEPTED, Product},
     score,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::{
-    Key, Number, Result, SentCopy, Stored, Trial,
-    imported::moment,
-    labels::{Numbering, text},
-};
+use crate::{Key, Number, Result, SentCopy, Stored, Trial, imported::moment, labels::text};
 
 /// The rows of a trial, with what ties each back to the ledger. All are in the same order.
 pub struct Loaded {
@@ -47,13 +45,25 @@ impl Trial {
         let observed = self.observations(plan)?;
         let times =
             observed.iter().flatten().filter_map(|(_, observation)| observation.moment.time());
+        let (deliveries, covers) = (self.deliveries()?, self.covers()?);
+        let times = times.chain(deliveries.iter().map(|(_, time)| *time));
         let latest = as_of.or_else(|| times.max()).unwrap_or(i64::MAX);
         let mut columns = Vec::new();
         for (name, observations) in plan.products.keys().zip(observed) {
-            let covered = self.covered(name)?.map(|covered| covered.min(as_of.unwrap_or(covered)));
+            let monitor = Monitor::new(&covers, name, plan.products[name].absent);
+            let covered = self.covered(name)?.or(monitor.seen_until());
+            let covered = covered.map(|covered| covered.min(as_of.unwrap_or(covered)));
             let timing = plan.timing(covered.unwrap_or(latest));
             let (product, copies) = (&plan.products[name], self.copies(name)?);
-            let mut column = column(name, product, observations, &copies, loaded, &timing);
+            let mut column = column(
+                name,
+                product,
+                observations,
+                &copies,
+                loaded,
+                &timing,
+                (&monitor, &deliveries),
+            );
             if product.is_taught() {
                 column.timeline.taught = self.date_order(loaded)?;
                 column
@@ -173,7 +183,6 @@ impl Trial {
             in_plan.extend(plan.products.get_index_of(&name).map(|index| (id, index)));
         }
         let mut observed = vec![Observations::new(); plan.products.len()];
-        let mut recipients = Numbering::default();
         let mut query = self.ledger.prepare(
             "SELECT product, message, outcome, said, score, recipient, actor, time, final, listed
              FROM observations WHERE purpose IS NULL",
@@ -197,7 +206,7 @@ impl Trial {
                 // A replay has one recipient, however an export spells it.
                 recipient: text(row, 5)?
                     .filter(|_| !is_delivered)
-                    .map_or(0, |address| recipients.number(address).get()),
+                    .map_or(0, |address| (FxBuildHasher.hash_one(address) >> 32) as u32 | 1),
                 actor: text(row, 6)?.map_or(Ok(Actor::Product), Actor::from_name)?,
                 moment: moment(row, 7)?,
             };
@@ -214,17 +223,29 @@ fn column(
     sent: &FxHashMap<Number, SentCopy>,
     loaded: &Loaded,
     timing: &Timing,
+    (monitor, deliveries): (&Monitor, &[(Number, i64)]),
 ) -> Column {
     let messages = loaded.numbers.len();
     let has_scores = observations.iter().any(|(_, observation)| observation.score.is_some());
-    let fold = |label, copies: &mut [Observation]| match product.is_imported() {
+    let fold = |label, number: Number, copies: &mut Vec<Observation>| match product.is_imported() {
         false => Verdicts::fold(label, copies, timing),
-        true => Verdicts::of_imported(label, copies, product.absent, timing),
+        true => match deliveries.binary_search_by_key(&number, |(number, _)| *number) {
+            Ok(index) => monitor.verdicts(label, deliveries[index].1, copies, timing),
+            // A feed says nothing of mail that did not come through the tenant.
+            Err(_) if product.is_monitored() && !deliveries.is_empty() => {
+                Verdicts::fold(label, copies, timing)
+            }
+            Err(_) => Verdicts::of_imported(label, copies, product.absent, timing),
+        },
     };
     let mut column = Column {
-        survivors_only: product.survivors_only,
+        survivors_only: product.survivors_only || product.has_only_mailboxes(),
         name: name.into(),
-        verdicts: vec![fold(Label::Legit, &mut []); messages],
+        verdicts: loaded
+            .numbers
+            .iter()
+            .map(|number| fold(Label::Legit, *number, &mut Vec::new()))
+            .collect(),
         scores: vec![f64::NAN; if has_scores { messages } else { 0 }],
         spared: Vec::new(),
         has_window: observations
@@ -249,7 +270,7 @@ fn column(
         let mut label = loaded.rows.label(message).unwrap_or(Label::Legit);
         let copy = sent.get(&number);
         let verdicts = match product.is_delivered() {
-            false => fold(label, &mut copies),
+            false => fold(label, number, &mut copies),
             true => {
                 let silence = product.outcomes.get(ACCEPTED).copied();
                 let watched_from = product.mailbox.as_ref().and_then(|_| copy?.sent);
@@ -265,7 +286,7 @@ fn column(
         }
         // A label must not move a message to another stratum, by its verdicts or by its score.
         if copies.len() > 1 && !product.is_delivered() && loaded.rows.part(message).is_some() {
-            let either = Label::ALL.map(|label| fold(label, &mut copies));
+            let either = Label::ALL.map(|label| fold(label, number, &mut copies));
             column.either.extend((either[0] != either[1]).then_some((message, either)));
             label = Label::Legit;
         }

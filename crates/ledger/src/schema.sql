@@ -96,7 +96,7 @@ CREATE TABLE observations (
     recipient TEXT,
     actor TEXT,            -- null for the product itself
     time INTEGER,          -- of the event; null where there is no window
-    final INTEGER NOT NULL,
+    final INTEGER NOT NULL, -- with a time: something done after delivery, which opens no window
     listed TEXT,           -- the mark of an allow or block list that decided it
     purpose TEXT,          -- null for the trial itself
     run INTEGER NOT NULL,
@@ -169,4 +169,28 @@ CREATE TABLE checks (
     kind TEXT NOT NULL,
     detail TEXT NOT NULL,
     PRIMARY KEY (kind, product, detail)
+) STRICT;
+
+-- Mail that a tenant delivered, as its log describes it.
+CREATE TABLE deliveries (
+    message INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL, -- of the first copy: every product's window opens then
+    sender TEXT,
+    subject TEXT
+) STRICT;
+
+-- The times that each of a product's logs has been read for.
+CREATE TABLE covers (
+    product TEXT NOT NULL,
+    log TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    end INTEGER NOT NULL
+) STRICT;
+
+-- How many rows of a watched log stay out of the rates, such as those of outbound mail.
+CREATE TABLE left_out (
+    product TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    rows INTEGER NOT NULL,
+    PRIMARY KEY (product, reason)
 ) STRICT;

@@ -43,12 +43,22 @@ impl Trial {
     /// Oldest first.
     pub fn gaps(&self, product: &str) -> Result<Vec<Gap>> {
         let query = "SELECT start, end, reason FROM gaps WHERE product = ? ORDER BY start";
-        self.select(query, [product], |row| {
+        let mut gaps = self.select(query, [product], |row| {
             let time = |column| {
                 Ok::<_, rusqlite::Error>(crate::history::time(row, column)?.unwrap_or_default())
             };
             Ok(Gap { product: product.into(), start: time(0)?, end: time(1)?, reason: row.get(2)? })
-        })
+        })?;
+        // Another export can fill these, so they are not stored.
+        if !self.plan.products.get(product).is_some_and(|product| product.is_monitored()) {
+            for (span, reason) in mailtrial_model::Cover::missing(&self.covers()?, product) {
+                let [start, end] = [span.start, span.end]
+                    .map(|time| Timestamp::from_millisecond(time).unwrap_or_default());
+                gaps.push(Gap { product: product.into(), start, end, reason: reason.into() });
+            }
+        }
+        gaps.sort_by_key(|gap| gap.start);
+        Ok(gaps)
     }
 }
 

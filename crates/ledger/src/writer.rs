@@ -242,7 +242,7 @@ impl Writer<'_> {
             observation.recipient,
             (observation.actor != Actor::Product).then(|| observation.actor.name()),
             observation.moment.time(),
-            observation.moment == Moment::Final,
+            matches!(observation.moment, Moment::Final | Moment::After(_)),
             (observation.purpose != Purpose::Trial).then(|| observation.purpose.name()),
             run.id,
             self.now,

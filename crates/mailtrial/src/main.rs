@@ -8,6 +8,7 @@ mod import;
 mod intake;
 mod listing;
 mod lookup;
+mod monitor;
 mod output;
 mod path_caveats;
 mod render;

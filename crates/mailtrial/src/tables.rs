@@ -9,7 +9,7 @@ use mailtrial_model::{
     Actor, Label, Observed, Outcome,
     figures::{count, counted},
 };
-use mailtrial_tables::{Absent, DateOrder, Findings, Options, Role, Table};
+use mailtrial_tables::{Absent, DateOrder, Findings, NetworkIds, Options, Role, Table};
 
 use crate::render::Document;
 
@@ -54,6 +54,10 @@ pub struct Tables {
     #[arg(long, value_name = "ORDER", help_heading = HEADING)]
     date_order: Option<DateOrder>,
 
+    /// A domain of yours, to tell internal and outbound mail in a message trace
+    #[arg(long, value_name = "DOMAIN", value_delimiter = ',', help_heading = HEADING)]
+    own_domain: Vec<String>,
+
     /// The sheet to read, where a workbook has several tables
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     sheet: Option<String>,
@@ -73,8 +77,9 @@ impl Tables {
         labels.chain(others).collect()
     }
 
-    pub fn options(&self) -> Options {
-        Options {
+    /// `trial` is the folder of one whose deliveries a list of Submissions may refer to.
+    pub fn options(&self, trial: Option<PathBuf>) -> Options {
+        let options = Options {
             columns: self.column.clone(),
             words: self.word.clone(),
             zone: self.zone.clone(),
@@ -82,7 +87,16 @@ impl Tables {
             sheet: self.sheet.clone(),
             listed: self.listed,
             absent: self.absent.clone(),
-        }
+            domains: self.own_domain.clone(),
+            ..Options::default()
+        };
+        let network_ids = NetworkIds::of(self.tables(), options.clone(), move |take| {
+            // If the ledger cannot be read, the import says so, or counts those rows as skipped.
+            if let Some(Ok(trial)) = trial.as_deref().map(mailtrial_ledger::Trial::open) {
+                let _ = trial.each_copy(|recipient, id| take(recipient, id.as_bytes()));
+            }
+        });
+        Options { network_ids, ..options }
     }
 }
 

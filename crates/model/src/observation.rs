@@ -20,6 +20,8 @@ pub enum Moment {
     Delivery,
     /// Milliseconds since the Unix epoch. A recipient's earliest outcome opens its window.
     At(i64),
+    /// The time of what a log lists apart from deliveries, such as a purge. It opens no window.
+    After(i64),
     /// Where the message was when its window closed, as a table's `final` column gives it.
     Final,
 }
@@ -27,7 +29,7 @@ pub enum Moment {
 impl Moment {
     pub fn time(self) -> Option<i64> {
         match self {
-            Moment::At(time) => Some(time),
+            Moment::At(time) | Moment::After(time) => Some(time),
             Moment::Delivery | Moment::Final => None,
         }
     }
@@ -74,8 +76,11 @@ impl Verdicts {
         }
         observations.sort_by_key(|observation| (observation.recipient, observation.moment));
         observations
-            .chunk_by(|a, b| a.recipient == b.recipient)
-            .map(|copy| Verdicts::of_copy(label, copy, timing))
+            .chunk_by_mut(|a, b| a.recipient == b.recipient)
+            .map(|copy| {
+                crate::monitor::place_later_events(copy, timing);
+                Verdicts::of_copy(label, copy, timing)
+            })
             .fold(Verdicts::default(), |a, b| Verdicts {
                 delivery: worst(label, a.delivery, b.delivery),
                 last: worst(label, a.last, b.last),
@@ -154,6 +159,7 @@ impl Verdicts {
         };
         match stated {
             Verdict::NotRun => verdicts,
+            _ if verdicts.last == Verdict::Pending => verdicts,
             last => Verdicts { last, ..verdicts },
         }
     }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use jiff::Timestamp;
-use mailtrial_model::Moment;
+use mailtrial_model::{Cover, Moment};
 use serde::{Serialize, Serializer};
 
 /// `rows` is `read`, plus all that were `skipped`, plus those that `failed`. Blank rows and those
@@ -25,8 +25,16 @@ pub struct Account {
     pub failed: Found,
     /// Doubts about rows that were read, each with what to do about it.
     pub remarks: BTreeMap<String, Found>,
+    /// The tables that stop exactly at a portal's limit on rows.
+    pub cut_short: Vec<String>,
     #[serde(skip)]
     pub span: Span,
+    /// For a vendor's log: the times that it covers.
+    #[serde(skip)]
+    pub covers: Vec<Cover>,
+    /// What our own queries say of each slice: its times, and its number of rows.
+    #[serde(skip)]
+    pub(crate) slices: Vec<(std::ops::Range<i64>, u64)>,
 }
 
 /// The first and last time of some rows, in milliseconds since the Unix epoch.
@@ -66,6 +74,8 @@ impl Account {
             total.read += account.read;
             total.failed.absorb(&account.failed);
             total.span.absorb(account.span);
+            total.cut_short.extend_from_slice(&account.cut_short);
+            total.covers.extend_from_slice(&account.covers);
             for (reason, rows) in &account.skipped {
                 *total.skipped.entry(reason.clone()).or_default() += rows;
             }
@@ -80,7 +90,7 @@ impl Account {
 impl Span {
     #[inline]
     pub fn include(&mut self, moment: Moment) {
-        if let Moment::At(time) = moment {
+        if let Some(time) = moment.time() {
             self.first_time = self.first_time.min(Some(time)).or(Some(time));
             self.last_time = self.last_time.max(Some(time));
         }

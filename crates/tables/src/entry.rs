@@ -14,6 +14,20 @@ pub struct Entry<'a> {
     pub other_id: &'a [u8],
     pub labelled: Option<Labelled<'a>>,
     pub event: Option<Event<'a>>,
+    /// Set by a tenant's log, for a row that is a delivery.
+    pub delivery: Option<Delivery<'a>>,
+    /// The label is someone's report of this product's error, and so is no random sample.
+    pub reported_to: Option<&'a str>,
+}
+
+/// A text that the log does not give is empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Delivery<'a> {
+    /// In milliseconds since the Unix epoch.
+    pub time: i64,
+    pub campaign: &'a str,
+    pub sender: &'a [u8],
+    pub subject: &'a [u8],
 }
 
 /// The cells are as the table has them, and empty where it has none. They are read only on demand,

@@ -1,7 +1,8 @@
 //! How rows and messages met, on both sides of a join. `score` and `import` report the same.
 
+use jiff::Timestamp;
 use mailtrial_model::{
-    Observed,
+    Cover, Observed,
     figures::{count, counted, list, messages},
     report::{Caveat, CaveatKind},
 };
@@ -62,6 +63,7 @@ impl Findings {
     pub fn is_incomplete(&self) -> bool {
         let ambiguous = self.products.iter().map(|product| product.ambiguous.count).sum::<u64>();
         self.account.failed.count + self.labels.ambiguous.count + ambiguous > 0
+            || !self.account.cut_short.is_empty()
     }
 
     /// Refuses a join whose rates would mislead. `accounts` are those of the single tables.
@@ -79,6 +81,7 @@ impl Findings {
                 product.check_matched()?;
             }
             if product.absent.is_none()
+                && !self.account.covers.iter().any(|cover| cover.product.eq_ignore_ascii_case(name))
                 && !product.has_inbox
                 && product.messages > 0
                 && without_row.count > 0
@@ -95,6 +98,17 @@ impl Findings {
             }
         }
         Ok(())
+    }
+
+    /// The times that the exports leave out. In a trial, that depends on its earlier imports too.
+    pub fn gaps(&self) -> impl Iterator<Item = Caveat> {
+        self.products.iter().flat_map(|ProductFindings { name, .. }| {
+            Cover::missing(&self.account.covers, name).into_iter().map(move |(span, reason)| {
+                let [start, end] = [span.start, span.end].map(|time| Timestamp::from_millisecond(time).unwrap_or_default());
+                let message = format!("For {name}, from {start:.0} to {end:.0}, {reason}. Export what is lacking, and name it too.");
+                Caveat::new(CaveatKind::Gap, message)
+            })
+        })
     }
 
     pub fn caveats(&self) -> Vec<Caveat> {
@@ -194,11 +208,19 @@ impl Findings {
                 &remedy,
             );
         }
+        caveats.extend(account.cut_short.iter().map(|table| {
+            let message = format!(
+                "{table} stops exactly at the portal's limit on rows, so it is cut short and this result is \
+                 incomplete. Export it again in shorter spans of time."
+            );
+            Caveat::new(CaveatKind::Gap, message)
+        }));
         if !account.skipped.is_empty() {
             let reasons =
                 account.skipped.iter().map(|(reason, rows)| format!("{} ({reason})", count(*rows)));
-            let message =
-                format!("Rows skipped: {}. Fill in any that should count.", list(reasons));
+            let remedy =
+                if account.covers.is_empty() { " Fill in any that should count." } else { "" };
+            let message = format!("Rows skipped: {}.{remedy}", list(reasons));
             caveats.push(Caveat::new(CaveatKind::SkippedRows, message));
         }
         caveats.extend(account.remarks.iter().map(|(remark, found)| {

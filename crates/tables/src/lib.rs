@@ -6,7 +6,7 @@
 //! sink that reduces tables straight to [`mailtrial_model::Rows`].
 //!
 //! A vendor's export is a new file in `layout`, and a line in its list. Objects fetched from an API
-//! take the same path through [`Table::from_objects`].
+//! take the same path through [`Table::from_page`].
 
 mod account;
 mod cell;
@@ -17,6 +17,7 @@ mod format;
 mod join;
 mod labels;
 mod layout;
+mod network_ids;
 mod options;
 mod reader;
 mod row;
@@ -24,12 +25,13 @@ pub mod stamps;
 mod table;
 
 pub use account::{Account, Example, Found, Span};
-pub use entry::{Entry, Event, Labelled};
+pub use entry::{Delivery, Entry, Event, Labelled};
 pub use error::{Error, Result};
 pub use findings::{Findings, LabelFindings, ProductFindings, check_product_count};
 pub use join::{Joined, join};
 pub use labels::{LabelRow, read_labels};
 pub use layout::answers::{Answer, AnswerRow, read_answers};
+pub use network_ids::NetworkIds;
 pub use options::{Absent, DateOrder, Options, Role};
 pub use reader::{Sink, read};
 pub use table::Table;

@@ -21,6 +21,11 @@ pub struct Options {
     /// The outcome of every row of a table that has no outcome column.
     pub listed: Option<Outcome>,
     pub absent: Vec<Absent>,
+    /// What an unknown outcome counts as, where nobody is there to be asked.
+    pub unknown: Option<Observed>,
+    /// The user's own, for logs that give no direction.
+    pub domains: Vec<String>,
+    pub network_ids: crate::NetworkIds,
 }
 
 /// What it means that a message has no row.

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use mailtrial_model::normal_id;
+use mailtrial_model::{Cover, Moment, normal_id};
 
 use crate::{
     Account, Entry, Error, Example, Options, Result, Table,
@@ -57,7 +57,7 @@ pub(crate) struct Reader<'a, 's> {
 pub(crate) struct Output<'a, 's> {
     pub clock: Clock,
     decimals: Decimals,
-    account: Account,
+    pub account: Account,
     sink: &'a mut Sink<'s>,
     row: u64,
 }
@@ -132,13 +132,18 @@ impl Reader<'_, '_> {
             self.row(number, row.row())?;
         }
         let mut account = self.output.account;
-        account.implied_product = self.layout.and_then(|layout| layout.implied_product());
+        account.implied_product = self.layout.as_ref().and_then(|layout| layout.implied_product());
         account.rows = account.read + account.failed.count + account.skipped.values().sum::<u64>();
         account.columns =
             self.header.used().map(|column| self.header.names[column].clone()).collect();
+        self.layout.iter().try_for_each(|layout| layout.finish(&mut account))?;
         match account.failed.examples.first() {
             Some(Example { row, problem: Some(problem), .. }) if account.read == 0 => {
                 Err(Error { row: *row, ..Error::new(format!("{problem}. No row could be read")) })
+            }
+            // A quiet week has no purges.
+            _ if account.covers.len() == 1 && account.covers[0].log == Cover::SOME_LATER => {
+                Ok(account)
             }
             _ if account.rows == 0 => Err(Error::new("it has a header and no rows")),
             _ => Ok(account),
@@ -179,6 +184,9 @@ impl Output<'_, '_> {
         }
         if let Some(event) = &entry.event {
             self.account.span.include(event.moment);
+        }
+        if let Some(delivery) = &entry.delivery {
+            self.account.span.include(Moment::At(delivery.time));
         }
         (self.sink)(self.row, &id, entry).map_err(Fault::Stop)
     }

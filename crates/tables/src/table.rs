@@ -16,6 +16,8 @@ pub struct Table {
     pub(crate) labels_only: bool,
     /// Where its rows go, if it is a reviewer's spreadsheet.
     pub(crate) answers: Option<std::sync::mpsc::Sender<crate::AnswerRow>>,
+    /// A page from an API, which no portal has cut short.
+    pub(crate) is_page: bool,
     pub(crate) origin: Origin,
 }
 
@@ -51,9 +53,9 @@ impl Table {
         Table::new(name, Origin::Memory(bytes.into()))
     }
 
-    /// Rows as an API returns them.
-    pub fn from_objects(name: &str, objects: &[serde_json::Value]) -> Table {
-        Table::from_bytes(name, serde_json::to_vec(objects).expect("JSON values are valid JSON"))
+    /// Rows of a product, as its API returns them.
+    pub fn from_page(name: &str, product: &str, page: Vec<u8>) -> Table {
+        Table { product: Some(product.into()), is_page: true, ..Table::from_bytes(name, page) }
     }
 
     pub fn for_labels(self) -> Table {
@@ -61,7 +63,14 @@ impl Table {
     }
 
     fn new(name: &str, origin: Origin) -> Table {
-        Table { name: name.into(), product: None, labels_only: false, answers: None, origin }
+        Table {
+            name: name.into(),
+            product: None,
+            labels_only: false,
+            answers: None,
+            is_page: false,
+            origin,
+        }
     }
 
     /// The file's name without its extensions: `a` for `logs/a.csv.gz`.

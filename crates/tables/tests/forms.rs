@@ -98,7 +98,8 @@ fn json_in_its_usual_shapes() {
     for form in [&lines, &lines.replace('<', "\\u003c"), &format!("{:#}", json!(objects)), &reply] {
         assert_eq!(entries(form), entries(CLEAN), "{form}");
     }
-    assert_eq!(read_table(&Table::from_objects("t", &objects)).unwrap().0, entries(CLEAN));
+    let page = Table::from_page("t", "t", json!(objects).to_string().into());
+    assert_eq!(read_table(&page).unwrap().0, entries(CLEAN));
     assert_refused(
         format!("{lines}{}", "{\"a\":\n".repeat(50_000)),
         "row 4: the JSON is cut short",

@@ -6,7 +6,7 @@ use mailtrial_model::{Count, Instant, Label, Selection};
 
 use crate::{
     context::{Context, Exit, quoted},
-    intake::{FolderRule, Intake, LabelTable, MixedFolders},
+    intake::{FolderRule, Intake, LabelTable, Mailboxes, MixedFolders},
 };
 
 /// Add labelled mail: messages, folders, mailboxes, Outlook files and archives of them
@@ -15,8 +15,11 @@ use crate::{
 pub struct Add {
     /// .eml, mbox, Maildir, MH, .msg, .pst, zip, tar, gz, bz2, xz, zstd, a folder of these, or a TREC
     /// index. `-` is standard input
-    #[arg(value_name = "PATH", required = true)]
+    #[arg(value_name = "PATH", required_unless_present = "from", conflicts_with = "from")]
     paths: Vec<PathBuf>,
+
+    #[command(flatten)]
+    mailboxes: Mailboxes,
 
     /// attack (any unwanted mail) or legit
     #[arg(long)]
@@ -100,12 +103,14 @@ Examples:
   mailtrial add Inbox.mbox --label legit --after 2026-01-01 --sample 5,000
   mailtrial add ~/Maildir --folder Inbox=legit --folder Junk=attack --labelled-by rspamd
   mailtrial add reports.pst --label attack --unwrap --missed-by defender
+  mailtrial add --from defender --label legit --after 2026-12-01 --sample 2,000
   ZIP=infected mailtrial add samples.zip --label attack --password-env ZIP";
 
 impl Add {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let trial = context.open_to_write()?;
-        let intake = self.intake()?;
+        let mut intake = self.intake()?;
+        self.mailboxes.supply(&mut intake, &trial)?;
         let account =
             intake.run(&trial).map_err(|error| match error.downcast::<MixedFolders>() {
                 Ok(mixed) => self.refusal(context, &mixed),
@@ -140,6 +145,7 @@ impl Add {
         };
         Ok(Intake {
             paths: self.paths.clone(),
+            fetched: None.into(),
             reading: Options {
                 password: password.transpose()?.map(|password| password.into_encoded_bytes()),
                 quoting: self.mbox_quoting,

@@ -16,6 +16,7 @@ mod merge;
 mod odds;
 pub mod product;
 mod product_path;
+mod queries;
 mod relabel;
 mod replay;
 mod report;
@@ -60,6 +61,7 @@ commands! {
     watch::Watch,
     import::Import,
     review::Review,
+    queries::Queries,
     status::Status,
     report::Report,
     trend::Trend,

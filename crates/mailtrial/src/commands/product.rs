@@ -23,6 +23,10 @@ enum Action {
     Add(Box<Add>),
     /// Show the filters in the plan
     List,
+    /// Sign in, read a little, and say which permission or licence is lacking. No mail is sent
+    Test {
+        name: String,
+    },
     /// Take a filter out of the plan and of reports. Its verdicts stay in the ledger
     Remove {
         name: String,
@@ -40,6 +44,7 @@ enum Action {
       --mailbox imaps://imap.example.com --control gtube
   mailtrial product add clamav clamd://127.0.0.1:3310
   mailtrial product add model --command 'python3 model.py' --json-lines
+  mailtrial product add defender m365://contoso.com --client-id ID --client-secret env:M365_SECRET
   mailtrial product add baseline builtin:keywords")]
 struct Add {
     name: String,
@@ -103,12 +108,16 @@ struct Add {
 
     #[command(flatten)]
     path: super::product_path::PathFlags,
+
+    #[command(flatten)]
+    live: crate::monitor::LiveArguments,
 }
 
 impl Product {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self.action {
             Action::Add(arguments) => arguments.run(context)?,
+            Action::Test { name } => return crate::monitor::test(&name, context),
             Action::List => {
                 let products = context.open()?.plan.products;
                 let named = |(name, product): (&String, &plan::Product)| {
@@ -170,7 +179,7 @@ impl Add {
                 });
             }
         }
-        let filter = Filter::new(&plan::Product {
+        let product = self.live.apply(plan::Product {
             endpoints: self.endpoints,
             command: self.command,
             pattern: self.pattern,
@@ -186,6 +195,10 @@ impl Add {
             outcomes: self.exit.into_iter().chain(self.outcome).collect(),
             ..self.path.product()?
         })?;
+        if product.is_monitored() {
+            return crate::monitor::add(&name, &product, &mut trial, context);
+        }
+        let filter = Filter::new(&product)?;
         let was_run = trial.runs()?.iter().any(|run| run.product == name);
         add(&mut trial, &name, &filter.product)?;
         if was_run {

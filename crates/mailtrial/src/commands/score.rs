@@ -64,11 +64,11 @@ impl Score {
         plan.window = self.window.unwrap_or(plan.window);
         plan.grace = self.grace.unwrap_or(plan.grace);
         let Joined { mut rows, findings } =
-            join(&tables, &self.tables.options(), &plan, self.as_of.map(Instant::millis))?;
+            join(&tables, &self.tables.options(None), &plan, self.as_of.map(Instant::millis))?;
 
         mailtrial_model::report::mask_unseen(&mut rows.products, &plan);
         let mut report = Report::new(&rows, &plan);
-        report.caveats.splice(..0, findings.caveats());
+        report.caveats.splice(..0, findings.gaps().chain(findings.caveats()));
         let mut appendix = Document::default();
         describe(appendix.subheading("How the tables joined"), &findings);
         let scored = Scored { report: &report, join: &findings };

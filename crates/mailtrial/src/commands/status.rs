@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::{
     context::{Context, Exit},
+    monitor::LogStanding,
     render::Document,
     replay::is_left,
 };
@@ -32,6 +33,8 @@ struct Standing {
     messages: usize,
     mail: Mail,
     products: Vec<Progress>,
+    /// Of the products whose verdicts on live mail come from logs, feeds or mailboxes.
+    logs: Vec<LogStanding>,
     /// What could be held against the test, the gravest first.
     findings: Vec<Caveat>,
     /// Commands, each with why to run it.
@@ -73,8 +76,10 @@ impl Status {
             .iter()
             .map(|column| progress(column, &loaded, &trial.plan))
             .collect();
+        let logs = LogStanding::all(&trial, context)?;
         let next = next_steps(&mail, &products, context);
-        let standing = Standing { messages: loaded.numbers.len(), mail, products, findings, next };
+        let standing =
+            Standing { messages: loaded.numbers.len(), mail, products, logs, findings, next };
         context.print(&standing, || document(&standing))?;
         Ok(Exit::Done)
     }
@@ -122,7 +127,9 @@ fn next_steps(mail: &Mail, products: &[Progress], context: &Context) -> Vec<Step
         .collect()
 }
 
-fn document(Standing { messages: total, mail, products, findings, next }: &Standing) -> Document {
+fn document(
+    Standing { messages: total, mail, products, logs, findings, next }: &Standing,
+) -> Document {
     let mut kinds: Vec<_> = Label::ALL.map(|label| label.counted(mail.labelled(label))).into();
     kinds.extend(
         (mail.conflicts > 0).then(|| format!("{} with both labels", count(mail.conflicts))),
@@ -145,6 +152,7 @@ fn document(Standing { messages: total, mail, products, findings, next }: &Stand
         1,
         products.iter().map(row),
     );
+    logs.iter().for_each(|log| log.describe(&mut document));
     if !findings.is_empty() {
         document.subheading("What could be held against this test");
         document.list(findings.iter().take(MOST_FINDINGS).map(|finding| finding.message.clone()));

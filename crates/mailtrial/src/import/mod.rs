@@ -1,6 +1,7 @@
 //! Puts entries into the ledger, wherever they come from: files, an API, or the mail's own headers.
 
 mod labels;
+mod live;
 mod names;
 mod stamps;
 mod verdicts;
@@ -32,6 +33,8 @@ pub struct Importer<'a> {
     products: Vec<Verdicts>,
     accounts: Vec<Account>,
     imported: Imported,
+    /// Rows about mail that the trial does not know are skipped.
+    adds_no_mail: bool,
 }
 
 /// The first four add up to the rows.
@@ -65,6 +68,7 @@ impl<'a> Importer<'a> {
             products: Vec::new(),
             accounts: Vec::new(),
             imported: Imported::default(),
+            adds_no_mail: false,
         })
     }
 
@@ -83,7 +87,12 @@ impl<'a> Importer<'a> {
         self.accounts[index] = mailtrial_tables::read(table, options, &mut |row, id, entry| {
             let mut source = |writer: &mut Writer| match source_id {
                 Some(id) => Ok(id),
-                None => Ok(*source_id.insert(writer.source(&source)?)),
+                None => {
+                    let reported =
+                        entry.reported_to.map(|product| Selection::MissedBy(product.into()));
+                    let selection = reported.unwrap_or_else(|| source.selection.clone());
+                    Ok(*source_id.insert(writer.source(&Source { selection, ..source.clone() })?))
+                }
             };
             let place = Place { table: index, row };
             self.take(id, entry, place, &mut source).map_err(|error| format!("{error:#}"))
@@ -114,6 +123,10 @@ impl<'a> Importer<'a> {
         let (message, mut is_new) = match found {
             Match::One(message) => (message, false),
             Match::Several(messages) => return self.leave_out(entry, &messages, place, example()),
+            Match::None if self.adds_no_mail => {
+                self.imported.skipped += 1;
+                return Ok(());
+            }
             Match::None => {
                 let new = NewMessage {
                     key: key_of_id(&id),
@@ -123,6 +136,11 @@ impl<'a> Importer<'a> {
                 let source = Some(source(&mut self.writer)?);
                 let label =
                     NewLabel { source, ..stated.as_ref().map(Stated::label).unwrap_or_default() };
+                let cluster = entry
+                    .delivery
+                    .map(|delivery| delivery.campaign)
+                    .filter(|name| !name.is_empty());
+                let label = NewLabel { campaign: label.campaign.or(cluster), ..label };
                 let (Added::New(message) | Added::Duplicate(message)) =
                     self.writer.add(&new, &label)?;
                 self.names.add(&id, message);
@@ -140,6 +158,10 @@ impl<'a> Importer<'a> {
                 let label = NewLabel { source: Some(source), ..stated.label() };
                 is_new = self.writer.label(message, &label)?;
             }
+        }
+        if let Some(delivery) = &entry.delivery {
+            let is_known = !is_new && !delivery.campaign.is_empty();
+            self.deliver(message, delivery, is_known.then_some(source))?;
         }
         if let Some(event) = &entry.event {
             let product = self.product(event.product)?;
@@ -215,6 +237,10 @@ impl<'a> Importer<'a> {
         let names: Vec<&str> = join.products.iter().map(|product| product.name.as_str()).collect();
         self.options.check_all_used(&self.accounts, &names)?;
         join.check(&self.accounts)?;
+        for cover in &join.account.covers {
+            let name = names.iter().find(|name| name.eq_ignore_ascii_case(&cover.product));
+            self.writer.cover(name.unwrap_or(&&*cover.product), &cover.log, cover.span.clone())?;
+        }
         self.writer.commit()?;
         Ok(Imported {
             skipped: join.account.skipped.values().sum(),

@@ -82,6 +82,12 @@ impl Verdicts {
         Ok(is_new)
     }
 
+    /// Frees what only [`Verdicts::finish`] needs.
+    pub fn drop_rows(&mut self) {
+        self.rows.clear();
+        self.flags.clear();
+    }
+
     /// Keeps a message that has no usable row from counting as absent. A verdict supersedes this.
     pub fn hold_back(&mut self, writer: &mut Writer, message: Number, place: Place) -> Result<()> {
         let missing = NewObservation {

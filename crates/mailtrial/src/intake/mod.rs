@@ -4,6 +4,7 @@
 mod account;
 mod document;
 mod folders;
+mod mailboxes;
 mod pipeline;
 mod sample;
 mod table;
@@ -19,6 +20,8 @@ use mailtrial_model::{Label, Selection, Source};
 pub use self::{
     account::Account,
     folders::{FolderRule, MixedFolders},
+    mailboxes::Mailboxes,
+    pipeline::Fetched,
     table::LabelTable,
 };
 use self::{
@@ -32,6 +35,8 @@ use self::{
 #[derive(Default)]
 pub struct Intake {
     pub paths: Vec<PathBuf>,
+    /// Taken by the one run.
+    pub fetched: std::cell::Cell<Option<Fetched>>,
     pub reading: Options,
     pub label: Option<Label>,
     pub category: Option<String>,
@@ -109,8 +114,12 @@ impl Intake {
         let style = ProgressStyle::with_template("{spinner} {human_pos} read, {per_sec:0}");
         let progress = ProgressBar::no_length().with_style(style.expect("the template is valid"));
         let reading = Options { exclude: trial.own_files(), ..self.reading.clone() };
-        let read =
-            pipeline::run(&self.paths, &reading, !self.is_dry_run, &mut |place, prepared| {
+        let read = pipeline::run(
+            &self.paths,
+            self.fetched.take(),
+            &reading,
+            !self.is_dry_run,
+            &mut |place, prepared| {
                 progress.inc(1);
                 match (run.choose(&place, prepared)?, &mut sample) {
                     (Choice::Add(chosen), Some(sample)) => {
@@ -121,7 +130,8 @@ impl Intake {
                     (Choice::Fail(problem), _) => run.account.fail(&place, problem),
                 }
                 Ok(())
-            });
+            },
+        );
         progress.finish_and_clear();
         read?;
         for chosen in sample.into_iter().flat_map(Sample::drawn) {

@@ -42,11 +42,15 @@ pub struct Ready {
     pub unquoted_lines: u64,
 }
 
+/// Mail from elsewhere than files, each with its place. One that could not be had fails when read.
+pub type Fetched = Box<dyn Iterator<Item = (String, Box<dyn io::Read>)> + Send>;
+
 type Batch = Vec<(Place, Prepared)>;
 type Job = (Vec<Item>, Sender<Batch>);
 
 pub fn run(
     paths: &[PathBuf],
+    fetched: Option<Fetched>,
     options: &Options,
     packs: bool,
     take: &mut dyn FnMut(Place, Prepared) -> Result<()>,
@@ -65,6 +69,9 @@ pub fn run(
                     true => reader.stream("stdin", &mut io::stdin().lock()),
                     false => reader.path(path),
                 }
+            }
+            for (name, mut mail) in fetched.into_iter().flatten() {
+                reader.stream(&name, &mut mail);
             }
             let _ = feeder.send();
         });

@@ -2,6 +2,8 @@
 //!
 //! A new source is a file with an `open` function, and a line in `SOURCES`.
 
+mod live;
+mod logs;
 mod mailbox;
 mod moves;
 
@@ -10,6 +12,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use mailtrial_ledger::Trial;
 
+pub use logs::options as log_options;
 pub use mailbox::{TestMailbox, path_stamp, stamps};
 
 pub trait Watcher {
@@ -32,12 +35,15 @@ pub struct Look {
 /// argument is `--since`, in milliseconds since the Unix epoch.
 type Open = fn(&Trial, &str, Option<i64>) -> Result<Option<Box<dyn Watcher>>>;
 
-const SOURCES: &[Open] = &[mailbox::open];
+const SOURCES: &[Open] = &[mailbox::open, logs::open, live::open];
 
 /// Each watcher with the name of its product.
 pub fn watchers(trial: &Trial, since: Option<i64>) -> Result<Vec<(String, Box<dyn Watcher>)>> {
     let mut watchers = Vec::new();
-    for name in trial.plan.products.keys() {
+    // A feed is read for the mail that a tenant delivered, so it comes after.
+    let mut names: Vec<_> = trial.plan.products.keys().collect();
+    names.sort_by_key(|name| trial.plan.products[*name].feed.is_some());
+    for name in names {
         for open in SOURCES {
             let watcher = open(trial, name, since)
                 .with_context(|| format!("product {name} in trial.toml"))?;

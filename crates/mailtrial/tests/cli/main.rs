@@ -20,5 +20,6 @@ mod scanners;
 mod score;
 mod served;
 mod smtp;
+mod tenant;
 mod trend;
 mod trial;

@@ -1,5 +1,6 @@
 //! The plan of a trial: what people write in `trial.toml`.
 
+mod live;
 mod money;
 mod points;
 mod policy;
@@ -11,6 +12,7 @@ use indexmap::IndexMap;
 use mailtrial_stats::Confidence;
 use serde::{Deserialize, Serialize};
 
+pub use live::{Feed, Tenant};
 pub use money::Money;
 pub use points::Points;
 pub use policy::{CategoryLimits, Limits, Scope, Traffic};

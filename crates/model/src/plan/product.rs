@@ -104,6 +104,13 @@ pub struct Product {
     /// Its verdicts were read from delivered mail, which lacks what it rejected or quarantined.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub survivors_only: bool,
+    /// For a filter that scans: `watch` hands it a copy of the mail that arrives in watched mailboxes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub live: bool,
+    /// How long a log takes to show what has happened.
+    pub lag: Option<Duration>,
+    pub tenant: Option<super::Tenant>,
+    pub feed: Option<super::Feed>,
     /// What each of the filter's own words means. It is applied when verdicts are counted, so a
     /// change takes no new run.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
@@ -112,7 +119,8 @@ pub struct Product {
 
 impl Product {
     pub fn is_imported(&self) -> bool {
-        self.command.is_none() && self.endpoints.is_empty() && self.mailbox.is_none()
+        self.is_monitored()
+            || self.command.is_none() && self.endpoints.is_empty() && self.mailbox.is_none()
     }
 
     /// Whether its mail is handed to a mail server, so that verdicts show only afterwards.
@@ -143,7 +151,7 @@ impl Product {
     }
 
     pub fn can_replay(&self) -> bool {
-        self.command.is_some() || !self.endpoints.is_empty()
+        self.command.is_some() || !self.endpoints.is_empty() && !self.is_monitored()
     }
 
     /// Where the filter is, for people to read.
@@ -186,7 +194,7 @@ impl Product {
     }
 
     /// The scheme of its URLs, or the whole name of a baseline.
-    fn kind(&self) -> Option<String> {
+    pub(super) fn kind(&self) -> Option<String> {
         Some(self.endpoints.first()?.split("://").next()?.into())
     }
 

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 pub(crate) use number::Decimals;
 pub(crate) use time::Clock;
-pub(crate) use word::Words;
+pub(crate) use word::{Word, Words};
 
 use crate::error::{Fault, quoted};
 

@@ -22,6 +22,7 @@ pub(crate) trait Word: Copy {
 pub(crate) struct Words<T> {
     /// The user's words, then the format's.
     stated: Vec<(String, T)>,
+    unknown: Option<T>,
     /// By the hash of each spelling: a column has few of those and many rows.
     seen: HashMap<u64, Option<T>>,
 }
@@ -32,6 +33,7 @@ impl<T: Word> Words<T> {
         let stated = users.chain(header.words.iter().copied());
         Words {
             stated: stated.filter_map(|(word, is)| Some((plain(word), T::parse(is)?))).collect(),
+            unknown: options.unknown.and_then(|observed| T::parse(observed.name())),
             seen: HashMap::default(),
         }
     }
@@ -49,7 +51,7 @@ impl<T: Word> Words<T> {
     fn learn(&mut self, cell: &[u8]) -> Result<Option<T>, Fault> {
         let word = plain(&String::from_utf8_lossy(cell));
         let stated = self.stated.iter().find(|(own, _)| *own == word).map(|(_, value)| *value);
-        let value = stated.or_else(|| T::parse(&word));
+        let value = stated.or_else(|| T::parse(&word)).or(self.unknown.filter(|_| !is_blank(cell)));
         if value.is_none() && !is_blank(cell) {
             return Err(Fault::Stop(format!(
                 "{} is not {}. Say what it means with --word {:?}, where MEANING is {}",

@@ -56,6 +56,8 @@ struct Extras {
 pub(super) struct Part {
     pub labels: Vec<LabelRecord>,
     pub events: Vec<EventRecord>,
+    /// From a tenant's log: a message, when it was delivered, and its campaign.
+    pub deliveries: Vec<(Key, i64, Option<NonZeroU32>)>,
     // These run beside `events`, and end after the last event that has such a value.
     times: Vec<i64>,
     scores: Vec<f64>,
@@ -71,6 +73,8 @@ pub(super) struct Gathered {
     /// On their way to `parts`, each with its partition.
     labels: Vec<(usize, LabelRecord)>,
     events: Vec<(usize, EventRecord, Extras)>,
+    /// The product whose reported errors the table lists.
+    pub reported_to: Option<String>,
     id_text: Vec<u8>,
     /// A row's number, and where its id ends in `id_text`.
     id_ends: Vec<(u32, usize)>,
@@ -116,6 +120,7 @@ impl Gathered {
             names: Names::default(),
             labels: Vec::new(),
             events: Vec::new(),
+            reported_to: None,
             id_text: Vec::new(),
             id_ends: Vec::new(),
         };
@@ -135,8 +140,16 @@ impl Gathered {
         let (key, partition) = Key::of(id);
         if let Some(labelled) = &entry.labelled {
             let campaign = self.names.campaigns.of_text(labelled.campaign);
-            let (group, has_event) = (self.names.group_of(labelled)?, entry.event.is_some());
+            let group = self.names.group_of(labelled, entry.reported_to.is_some())?;
+            let has_event = entry.event.is_some();
             self.labels.push((partition, LabelRecord { key, row, campaign, group, has_event }));
+        }
+        if let Some(delivery) = &entry.delivery {
+            let campaign = self.names.campaigns.of_text(delivery.campaign);
+            self.parts[partition].deliveries.push((key, delivery.time, campaign));
+        }
+        if self.reported_to.is_none() {
+            self.reported_to = entry.reported_to.map(Into::into);
         }
         if let Some(event @ Event { actor, observed, .. }) = &entry.event {
             let product = self.names.product(event.product)?;
@@ -150,7 +163,8 @@ impl Gathered {
                 is_final,
             };
             let extras = Extras { time: event.moment.time(), score: event.score, recipient };
-            self.events.push((partition, record(*observed, event.moment == Moment::Final), extras));
+            let is_final = matches!(event.moment, Moment::Final | Moment::After(_));
+            self.events.push((partition, record(*observed, is_final), extras));
             if let Some(last) = event.last {
                 self.events.push((
                     partition,
@@ -204,7 +218,8 @@ impl Part {
                 .map_or(0, |number| renumber(&renumbering.recipients, number).get()),
             observed: event.observed,
             moment: match self.times.get(index) {
-                _ if event.is_final => Moment::Final,
+                None | Some(&NO_TIME) if event.is_final => Moment::Final,
+                Some(time) if event.is_final => Moment::After(*time),
                 None | Some(&NO_TIME) => Moment::Delivery,
                 Some(time) => Moment::At(*time),
             },
@@ -234,15 +249,22 @@ impl Names {
     pub const CONFLICT: u16 = 1;
 
     #[inline]
-    fn group_of(&mut self, labelled: &Labelled) -> Result<u16, String> {
+    fn group_of(&mut self, labelled: &Labelled, is_reported: bool) -> Result<u16, String> {
         let Labelled { label, category, technique, .. } = *labelled;
-        let spelling = xxh3_64(category) ^ xxh3_64(technique).rotate_left(1) ^ label as u64;
+        let spelling = xxh3_64(category)
+            ^ xxh3_64(technique).rotate_left(1)
+            ^ label as u64
+            ^ u64::from(is_reported) << 1;
         if let Some(number) = self.spellings.get(&spelling) {
             return Ok(*number);
         }
         let (category, technique) = (labelled.category()?, labelled.technique()?);
-        let number =
-            self.group(&Group { truth: Truth::Labelled(label), category, technique, source: 0 })?;
+        let number = self.group(&Group {
+            truth: Truth::Labelled(label),
+            category,
+            technique,
+            source: is_reported.into(),
+        })?;
         self.spellings.insert(spelling, number);
         Ok(number)
     }

@@ -14,7 +14,7 @@ use std::{
     thread,
 };
 
-use mailtrial_model::{Column, Plan, Rows, Source};
+use mailtrial_model::{Column, Monitor, Plan, Rows, Selection, Source};
 
 use self::{
     counts::{Counts, Places},
@@ -52,10 +52,12 @@ pub fn join(
         &names.products.iter().map(String::as_str).collect::<Vec<_>>(),
     )?;
 
-    let as_of = as_of.or(Account::total(&accounts).span.last_time).unwrap_or(i64::MAX);
+    let account = Account::total(&accounts);
+    let as_of = as_of.or(account.span.last_time).unwrap_or(i64::MAX);
+    let monitor = |name: &String| Monitor::new(&account.covers, name, options.absent(name));
     let rules = Rules {
         timing: plan.timing(as_of),
-        absent: names.products.iter().map(|name| options.absent(name)).collect(),
+        monitors: names.products.iter().map(monitor).collect(),
         names: &names,
         renumberings: &renumberings,
     };
@@ -72,6 +74,11 @@ pub fn join(
         products: columns.collect(),
         ..Rows::default()
     };
+    let reports = gathered.iter().find_map(|table| {
+        let selection = Selection::MissedBy(table.reported_to.clone()?);
+        Some(Source { name: table.account.table.clone(), selection })
+    });
+    rows.sources.extend(reports);
     let mut counts = Counts::new(names.products.len());
     in_order(
         partitions.into_iter(),
@@ -81,7 +88,7 @@ pub fn join(
             append(&mut rows, piece);
         },
     );
-    let findings = findings(&counts, &gathered, &rules, Account::total(&accounts));
+    let findings = findings(&counts, &gathered, &rules, account);
     check(&findings)?;
     findings.check(&accounts)?;
     Ok(Joined { rows, findings })
@@ -118,8 +125,8 @@ fn findings(counts: &Counts, gathered: &[Gathered], rules: &Rules, account: Acco
         });
         Found { count: places.count, examples: examples.collect() }
     };
-    let products = counts.products.iter().zip(&rules.names.products).zip(&rules.absent);
-    let products = products.map(|((counts, name), absent)| ProductFindings {
+    let products = counts.products.iter().zip(&rules.names.products).zip(&rules.monitors);
+    let products = products.map(|((counts, name), monitor)| ProductFindings {
         name: name.clone(),
         rows: counts.rows,
         matched: counts.rows - counts.unmatched.count,
@@ -128,7 +135,7 @@ fn findings(counts: &Counts, gathered: &[Gathered], rules: &Rules, account: Acco
         contradicted: found(&counts.contradicted),
         messages: counts.matched_messages,
         without_row: found(&counts.without_row),
-        absent: *absent,
+        absent: monitor.absent,
         span: counts.span,
         has_inbox: counts.has_inbox,
     });

@@ -4,7 +4,7 @@ use std::{collections::hash_map::Entry, num::NonZeroU32};
 
 use foldhash::{HashMap, HashMapExt};
 use mailtrial_model::{
-    Actor, Column, Group, Label, Moment, Observation, Observed, Row, Timing, Verdict, Verdicts,
+    Actor, Column, Group, Label, Moment, Monitor, Observation, Row, Timing, Verdict, Verdicts,
     score,
 };
 
@@ -15,8 +15,8 @@ use super::{
 
 pub(super) struct Rules<'a> {
     pub timing: Timing,
-    /// By product: what it means that a labelled message has no row.
-    pub absent: Vec<Option<Observed>>,
+    /// By product.
+    pub monitors: Vec<Monitor>,
     pub names: &'a Names,
     /// By table.
     pub renumberings: &'a [Renumbering],
@@ -50,7 +50,7 @@ const END: u32 = u32::MAX;
 
 /// `parts` has one part for each table.
 pub(super) fn join(parts: &[Part], rules: &Rules) -> Piece {
-    let products = rules.absent.len();
+    let products = rules.monitors.len();
     let mut counts = Counts::new(products);
     let (mut messages, mut by_key) = labelled(parts, rules, &mut counts);
 
@@ -78,6 +78,19 @@ pub(super) fn join(parts: &[Part], rules: &Rules) -> Piece {
         }
     }
 
+    let mut delivered: HashMap<usize, i64> = HashMap::new();
+    for (part, renumbering) in parts.iter().zip(rules.renumberings) {
+        for (key, time, campaign) in &part.deliveries {
+            let index = by_key[key] as usize;
+            delivered
+                .entry(index)
+                .and_modify(|first| *first = (*first).min(*time))
+                .or_insert(*time);
+            let own = &mut messages[index].campaign;
+            *own = own.or(campaign.map(|number| renumbering.campaign(number)));
+        }
+    }
+
     let mut observations = Vec::new();
     let mut columns = vec![Column::default(); products];
     for (product, (column, counts)) in columns.iter_mut().zip(&mut counts.products).enumerate() {
@@ -95,7 +108,12 @@ pub(super) fn join(parts: &[Part], rules: &Rules) -> Piece {
                 next = link.next;
             }
             column.has_window |= observations.iter().any(|one| one.moment != Moment::Delivery);
-            let judged = Judged { label, absent: rules.absent[product], place };
+            let judged = Judged {
+                label,
+                monitor: &rules.monitors[product],
+                delivered: delivered.get(&index).copied(),
+                place,
+            };
             let verdicts = judged.verdicts(&mut observations, &rules.timing, counts);
             column.verdicts.push(verdicts);
             column.timeline.note(index, label, verdicts, &observations, &rules.timing);
@@ -169,7 +187,8 @@ impl Message {
             counts.repeated.add(later.place);
         }
         let detail = |group: &Group| (group.category.is_some(), group.technique.is_some());
-        if detail(other) >= detail(own) {
+        // A reported error that is also in a true sample belongs to that sample.
+        if (own.source, detail(other)) >= (other.source, detail(own)) {
             self.group = later.group;
         }
         self.campaign = later.campaign.or(self.campaign);
@@ -178,24 +197,29 @@ impl Message {
 }
 
 /// One message at one product.
-struct Judged {
+struct Judged<'a> {
     label: Option<Label>,
-    absent: Option<Observed>,
+    monitor: &'a Monitor,
+    /// When a tenant delivered it.
+    delivered: Option<i64>,
     /// Of its first verdict, or of its label if it has no verdict.
     place: Place,
 }
 
-impl Judged {
+impl Judged<'_> {
     #[inline]
     fn verdicts(
         &self,
-        observations: &mut [Observation],
+        observations: &mut Vec<Observation>,
         timing: &Timing,
         counts: &mut ProductCounts,
     ) -> Verdicts {
         // Without a label, a message counts as flagged if any copy was.
         let label = self.label.unwrap_or(Label::Legit);
-        let verdicts = Verdicts::of_imported(label, observations, self.absent, timing);
+        let verdicts = match self.delivered {
+            Some(time) => self.monitor.verdicts(label, time, observations, timing),
+            None => Verdicts::of_imported(label, observations, self.monitor.absent, timing),
+        };
         if self.label.is_none() {
             return verdicts;
         }

@@ -1,0 +1,128 @@
+//! The rules for live mail, which a tenant's log has delivered and other products see beside it.
+
+use crate::{
+    Actor, Cover, Label, Moment, Observation, Observed, Outcome, Spans, Timing, Unresolved,
+    Verdict, Verdicts,
+};
+
+const MISSING: Observed = Observed::Unresolved(Unresolved::Missing);
+
+/// A product whose verdicts come from its log or its feed.
+#[derive(Clone, Debug, Default)]
+pub struct Monitor {
+    /// Whether its own rows are the deliveries.
+    is_tenant: bool,
+    /// What it means that a message has no row.
+    pub absent: Option<Observed>,
+    /// The times for which all that it did is known. Empty where its evidence does not say.
+    seen: Spans,
+}
+
+impl Monitor {
+    pub fn new(covers: &[Cover], product: &str, absent: Option<Observed>) -> Self {
+        let spans = |logs: &[&str]| Cover::spans(covers, product, logs);
+        let is_stated = spans(&[Cover::LATER]).extent().is_some();
+        Monitor {
+            is_tenant: spans(&[Cover::DELIVERIES]).extent().is_some(),
+            absent,
+            seen: if is_stated {
+                spans(&[Cover::LATER, Cover::SOME_LATER])
+            } else {
+                Spans::default()
+            },
+        }
+    }
+
+    /// The time that its evidence runs to, where that says so.
+    pub fn seen_until(&self) -> Option<i64> {
+        self.seen.extent().map(|seen| seen.end)
+    }
+
+    /// The verdicts on a message that the tenant delivered at this time.
+    pub fn verdicts(
+        &self,
+        label: Label,
+        delivered: i64,
+        observations: &mut Vec<Observation>,
+        timing: &Timing,
+    ) -> Verdicts {
+        let seen = self.seen_until();
+        let as_of = seen.map_or(timing.as_of, |end| end.min(timing.as_of));
+        let timing = Timing { as_of, ..*timing };
+        let is_list = matches!(self.absent, Some(Observed::Outcome(_)));
+        if !self.is_tenant {
+            open_at(delivered, observations);
+        }
+        let mut verdicts = match observations.iter().any(|one| one.actor == Actor::Product) {
+            true => Verdicts::fold(label, observations, &timing),
+            false if delivered > as_of && seen.is_some() => Verdicts::default(),
+            false => Verdicts::at_once(self.absent.unwrap_or(MISSING).into()),
+        };
+        let closes = delivered.saturating_add(timing.window);
+        let has_window = is_list || observations.iter().any(|one| one.moment.time().is_some());
+        let is_unseen = |end| seen.is_some() && !self.seen.holds(delivered..end);
+        // Whatever the outcome so far: leaving out only the mail that passed would flatter.
+        if is_list && delivered > as_of {
+            verdicts = Verdicts::default();
+        } else if is_list && is_unseen(delivered) {
+            verdicts = Verdicts::at_once(MISSING.into());
+        } else if is_list && closes > as_of {
+            verdicts.last = Verdict::Pending;
+        } else if has_window && verdicts.last.outcome().is_some() && is_unseen(closes) {
+            verdicts.last = MISSING.into();
+        }
+        verdicts
+    }
+}
+
+/// A copy lay in the inbox from its delivery until the product's first word on it.
+fn open_at(delivered: i64, observations: &mut Vec<Observation>) {
+    observations.sort_by_key(|one| (one.recipient, one.moment));
+    let copies = observations.chunk_by(|a, b| a.recipient == b.recipient);
+    let waits = copies.filter_map(|copy| {
+        let first = copy.iter().find(|one| decides(one))?;
+        let is_later = matches!(first.moment, Moment::At(time) if time > delivered);
+        (is_later && matches!(first.observed, Observed::Outcome(_))).then_some(Observation {
+            observed: Observed::Outcome(Outcome::Inbox),
+            moment: Moment::At(delivered),
+            score: None,
+            ..*first
+        })
+    });
+    observations.extend(waits.collect::<Vec<_>>());
+}
+
+fn decides(observation: &Observation) -> bool {
+    observation.actor == Actor::Product
+        && ![Observed::ERROR, MISSING].contains(&observation.observed)
+}
+
+/// Turns each [`Moment::After`] of one copy, whose observations are sorted, into what it comes to.
+/// What must not count is given an unknown actor.
+pub(crate) fn place_later_events(copy: &mut [Observation], timing: &Timing) {
+    if !copy.iter().any(|one| matches!(one.moment, Moment::After(_))) {
+        return;
+    }
+    let opened = match copy.iter().find(|one| decides(one)).map(|one| one.moment) {
+        Some(Moment::At(time)) => Some(time),
+        _ => None,
+    };
+    for one in copy.iter_mut() {
+        match (one.moment, opened) {
+            (Moment::After(_), None) => one.actor = Actor::Unknown,
+            // It was moved, and the log does not say where to in any known word.
+            (Moment::After(time), Some(opened))
+                if one.observed == MISSING && time - opened <= timing.window =>
+            {
+                one.moment = Moment::Final;
+            }
+            (Moment::After(time), Some(opened)) => one.moment = Moment::At(time.max(opened + 1)),
+            // A repeated delivery row shows the new place, but not who moved the message there.
+            (Moment::At(time), Some(opened)) if time - opened > timing.grace => {
+                one.actor = Actor::Unknown;
+            }
+            _ => {}
+        }
+    }
+    copy.sort_by_key(|one| one.moment);
+}

@@ -34,7 +34,7 @@ pub struct Account {
     pub covers: Vec<Cover>,
     /// What our own queries say of each slice: its times, and its number of rows.
     #[serde(skip)]
-    pub(crate) slices: Vec<(std::ops::Range<i64>, u64)>,
+    pub slices: Vec<(std::ops::Range<i64>, u64)>,
 }
 
 /// The first and last time of some rows, in milliseconds since the Unix epoch.

@@ -2,7 +2,7 @@
 //! shell as the user wrote it, and nothing from a message is ever part of it.
 
 use std::{
-    io,
+    io::{self, Write},
     time::{Duration, Instant},
 };
 
@@ -140,7 +140,13 @@ pub fn compile(pattern: &str) -> Result<Regex, BadProduct> {
 pub fn run(exec: Exec, input: &[u8], timeout: Duration) -> Result<Finished, Failure> {
     let deadline = Instant::now() + timeout;
     let mut job =
-        start(exec.stdin(input.to_vec()).stdout(Redirection::Pipe).stderr(Redirection::Pipe))?;
+        start(exec.stdin(Redirection::Pipe).stdout(Redirection::Pipe).stderr(Redirection::Pipe))?;
+    // `communicate` reports a timeout if the command stops reading while the pipe is full, which
+    // one that judges by the headers may do.
+    if let Some(mut stdin) = job.stdin.take() {
+        let input = input.to_vec();
+        std::thread::spawn(move || stdin.write_all(&input));
+    }
     let mut finish = || {
         // Many filters write the message back out.
         let limit = input.len() + MAX_REPLY;

@@ -51,11 +51,13 @@ pub(crate) struct Kind {
     /// The form of its URLs, for messages.
     pub form: &'static str,
     /// Takes the whole URL. Must touch neither the network nor a secret.
-    pub open: fn(&str, &Product) -> Result<Box<dyn Mailbox>, BadProduct>,
+    pub open: fn(&str, &Product) -> Opened,
 }
 
+type Opened = Result<Box<dyn Mailbox>, BadProduct>;
+
 /// `settings` gives the timeout, the `ca_file` and the places of secrets. Nothing is contacted yet.
-pub fn open_mailbox(url: &str, settings: &Product) -> Result<Box<dyn Mailbox>, BadProduct> {
+pub fn open_mailbox(url: &str, settings: &Product) -> Opened {
     let scheme = url.split_once("://").map_or(String::new(), |(scheme, _)| scheme.to_lowercase());
     let Some(kind) = MAILBOXES.iter().find(|kind| kind.schemes.contains(&scheme.as_str())) else {
         let forms: Vec<_> = MAILBOXES.iter().map(|kind| kind.form).collect();

@@ -101,6 +101,18 @@ fn a_command_that_hangs_gives_an_error() {
 
 #[test]
 #[cfg(unix)]
+fn a_command_may_answer_before_it_has_read_a_long_message() {
+    let sandbox = Sandbox::new();
+    sandbox.json("init .");
+    sandbox.write("big.eml", format!("From: a@example.com\n\n{}", "long\n".repeat(200_000)));
+    sandbox.json("add big.eml --label attack");
+    sandbox.json("product add a --command 'sleep 0.2; exec <&-; sleep 0.2' --exit 0=junk");
+    sandbox.json("replay");
+    assert_eq!(counts(&sandbox, 0), [1, 0, 0, 0]);
+}
+
+#[test]
+#[cfg(unix)]
 fn a_pattern_reads_the_verdict_and_the_score() {
     let sandbox = trial(20);
     sandbox.write("filter.sh", "grep -q bait && echo 'bayes: yes 0.9' || echo 'bayes: no -1e-2'");

@@ -71,7 +71,9 @@ fn an_http_endpoint_gets_its_template_and_may_ask_for_a_pause() {
             .unwrap()
             .contains("\nSubject: ")
     );
-    assert!(!sandbox.json("show 1").to_string().contains("swordfish"));
+    let first = sandbox.json("list")["messages"][0]["id"].clone();
+    let shown = sandbox.json(&format!("show {first} --raw")).to_string();
+    assert!(shown.contains("risk") && !shown.contains("swordfish"));
 }
 
 #[test]

@@ -21,10 +21,10 @@ const GROUPS: [(&str, &str); 5] = [
     ("spam-2", "attack"),
 ];
 
-/// A trial with every `step`th message of the corpus, and their files by Message-ID.
+/// A trial with every `step`th message of the corpus, and their files by the id that `list` gives.
 struct Subset {
     sandbox: Sandbox,
-    files: HashMap<Option<String>, PathBuf>,
+    files: HashMap<String, PathBuf>,
 }
 
 impl Subset {
@@ -42,12 +42,8 @@ impl Subset {
             for path in paths.into_iter().step_by(step) {
                 let mail = fs::read(&path).unwrap();
                 sandbox.write(&format!("{group}/{}", path.file_name().unwrap().display()), &mail);
-                let id =
-                    mailtrial_mail::headers(&mail).first("Message-ID").map(|field| field.value);
-                let id = id.map(|id| {
-                    String::from_utf8_lossy(&mailtrial_model::normal_id(id)).into_owned()
-                });
-                assert!(files.insert(id.filter(|id| !id.is_empty()), path).is_none());
+                let key = u128::from_be_bytes(mailtrial_mail::identity(&mail));
+                files.insert(format!("{key:032x}")[..12].into(), path);
             }
             sandbox.json(&format!("-C trial add {group} --label {label}"));
         }
@@ -62,7 +58,7 @@ impl Subset {
         let messages = listed["messages"].as_array().unwrap();
         assert_eq!(messages.len(), self.files.len());
         let check = |message: &Value| {
-            let path = &self.files[&message["message_id"].as_str().map(String::from)];
+            let path = &self.files[message["id"].as_str().unwrap()];
             let (outcome, score) = client(path);
             let ours = &message["products"]["filter"];
             assert_eq!(ours["final"], outcome, "{}", path.display());
@@ -161,7 +157,7 @@ fn the_milter_agrees_with_rspamc() {
     subset.sandbox.json("-C trial product add milter milter://127.0.0.1:17332 --verbatim");
     subset.sandbox.json("-C trial replay");
     for message in subset.sandbox.json("-C trial list")["messages"].as_array().unwrap() {
-        let path = &subset.files[&message["message_id"].as_str().map(String::from)];
+        let path = &subset.files[message["id"].as_str().unwrap()];
         assert_eq!(message["products"]["milter"]["final"], rspamc(path).0, "{}", path.display());
     }
     assert!(

@@ -27,6 +27,7 @@ pub fn write(report: &Report) -> Vec<String> {
         let rates =
             Label::ALL.map(|label| on_rate(label, &overall, report.products.len() - idle.len()));
         let mut sentences = rates.concat();
+        sentences.extend(exceptions(&overall, report));
         if let [misses, false_alarms] = overall[..]
             && (&misses.a, &misses.b) == (&false_alarms.a, &false_alarms.b)
             && misses.better.is_some()
@@ -34,7 +35,6 @@ pub fn write(report: &Report) -> Vec<String> {
         {
             sentences.push("So the choice rests on what each kind of error costs you.".into());
         }
-        sentences.extend(exceptions(&overall, report));
         sentences.extend(withheld(&overall));
         if overall.len() > 2 {
             paragraphs.push(sentences.drain(..rates[0].len()).collect::<Vec<_>>().join(" "));

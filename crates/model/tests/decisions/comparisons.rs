@@ -34,7 +34,8 @@ fn categories_are_a_family_of_their_own_and_can_differ_from_the_whole() {
     assert_eq!(winners(&report), [Some("a"), Some("b"), Some("b"), Some("a")]);
     assert_eq!(
         report.summary[0],
-        "a misses less than b. b raises fewer false alarms than a. But in bec, b misses less than a."
+        "a misses less than b. b raises fewer false alarms than a. But in bec, b misses less than a. \
+         So the choice rests on what each kind of error costs you."
     );
 }
 
@@ -90,7 +91,8 @@ fn flagging_nothing_is_no_win_in_the_summary() {
         .add(50, "...")
         .add(30, "x..")
         .report("");
-    assert_eq!(report.summary[0], "a misses less than b. b raises fewer false alarms than a.");
+    assert_eq!(report.summary[0], "a misses less than b. b raises fewer false alarms than a. \
+         So the choice rests on what each kind of error costs you.");
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn on_both(test: impl Fn(&Sandbox, Change)) {
 
 fn verdict(sandbox: &Sandbox, id: &str, product: usize) -> Value {
     let shown = sandbox.json(&format!("-C t show \"{id}+'@sender.example\""));
-    shown["products"][product]["final"].clone()
+    shown["products"].as_object().unwrap().values().nth(product).unwrap()["final"].clone()
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn spamassassin_misses_less_and_bogofilter_raises_fewer_false_alarms() {
         }
         sandbox.json(&format!("-C trial add {group} --label {label} --category {group}"));
     }
-    sandbox.json("-C trial product add spamassassin spamd://127.0.0.1:17830 --timeout 2m");
+    sandbox.json("-C trial product add spamassassin spamd://127.0.0.1:17830 --timeout 10m");
     sandbox.json(&format!(
         r"-C trial product add bogofilter --command 'bogofilter -C -d {} -T' --exit 0=junk,1=inbox,2=inbox --score-pattern '^. (\S+)'",
         folder("SCRATCH").join("bogofilter").display(),

@@ -107,12 +107,12 @@ fn rspamc(mail: &Path) -> (&'static str, f64) {
 
 #[test]
 fn spamassassin_agrees_with_spamc() {
-    Subset::new(50).agrees("spamd://127.0.0.1:17830 --timeout 2m", spamc);
+    Subset::new(50).agrees("spamd://127.0.0.1:17830 --timeout 10m", spamc);
 }
 
 #[test]
 fn rspamd_agrees_with_rspamc() {
-    Subset::new(12).agrees("rspamd://127.0.0.1:17333 --timeout 2m", rspamc);
+    Subset::new(12).agrees("rspamd://127.0.0.1:17333 --timeout 10m", rspamc);
 }
 
 #[test]

@@ -1,33 +1,27 @@
-"""Times `mailtrial replay` to smtp-sink against smtplib and smtp-source, and one look at a large mailbox.
+"""`replay` to smtp-sink beside smtplib and smtp-source, and one look at a large mailbox."""
 
-Usage: SERVERS=postfix .ci/real --run python3 bench/delivery.py [--runs N] [--mailbox N]
-
-Needs `cargo build --release`. mailtrial and smtplib send the public corpus; smtp-source sends as
-many made-up messages of the same mean size.
-"""
-
-import argparse
 import os
-import shutil
-import statistics
 import subprocess
 import sys
-import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-MAILTRIAL = str(Path(__file__).resolve().parent.parent / "target/release/mailtrial")
+from mail import CORPUS_MESSAGES, added, write_files
+from timing import Bench, Run, Trial, run, show
+
 SINK = "127.0.0.1:17525"
 
 # It times itself, so that neither starting Python nor reading the files counts against it.
 SMTPLIB = """
 import pathlib, re, smtplib, sys, threading, time
-mail = [path.read_bytes() for path in pathlib.Path(sys.argv[1]).glob('*/*.txt')]
+mail = [path.read_bytes() for path in pathlib.Path(sys.argv[1]).iterdir()]
 jobs = int(sys.argv[2])
 def send(part):
     with smtplib.SMTP('127.0.0.1', 17525, 'example.test') as server:
         for message in part:
-            server.sendmail('a@example.test', ['b@example.test'], re.sub(rb'\\r?\\n', b'\\r\\n', message))
+            lines = re.sub(rb'\\r?\\n', b'\\r\\n', message)
+            server.sendmail('a@example.test', ['b@example.test'], lines)
 start = time.perf_counter()
 threads = [threading.Thread(target=send, args=(mail[job::jobs],)) for job in range(jobs)]
 [thread.start() for thread in threads]
@@ -36,73 +30,52 @@ print(time.perf_counter() - start)
 """
 
 
-def run(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+def sent(trial: Trial, jobs: str) -> Run:
+    return trial.copy()("replay", "--jobs", jobs)
 
 
-def timed(*command: str | Path) -> float:
-    start = time.perf_counter()
-    run(*command)
-    return time.perf_counter() - start
+def smtplib(files: Path, jobs: str) -> Run:
+    return run(sys.executable, "-c", SMTPLIB, files, jobs).by_its_own_clock()
 
 
-def sending(folder: Path, runs: int) -> None:
-    corpus, trial, copy = Path(os.environ["CORPUS"]), folder / "trial", folder / "copy"
-    sizes = [path.stat().st_size for path in corpus.glob("*/*.txt")]
-    run(MAILTRIAL, "init", trial)
-    for group in sorted(path for path in corpus.iterdir() if path.is_dir()):
-        run(MAILTRIAL, "-C", trial, "add", group, "--label", "legit" if "ham" in group.name else "attack")
-    run(MAILTRIAL, "-C", trial, "product", "add", "sink", f"smtp://{SINK}", "--to", "b@example.test")
+def sending(bench: Bench) -> None:
+    size, trial = bench.scaled(2 * CORPUS_MESSAGES), bench.trial()
+    files = write_files(bench.folder / "files", size)
+    added(trial, files, size)
+    trial("product", "add", "sink", f"smtp://{SINK}", "--to", "b@example.test")
+    # smtp-source makes its own messages, of the same mean size.
+    length = sum(path.stat().st_size for path in files.iterdir()) // size
+    source = ["smtp-source", "-d", "-m", str(size), "-l", str(length), "-M", "example.test"]
     sink = subprocess.Popen(["smtp-sink", "-u", "nobody", SINK, "100"])
     time.sleep(0.5)
     try:
         for jobs in ["1", "8"]:
-            seconds: dict[str, list[float]] = {"mailtrial": [], "smtplib": [], "smtp-source": []}
-            for _ in range(runs):
-                shutil.rmtree(copy, ignore_errors=True)
-                shutil.copytree(trial, copy)
-                seconds["mailtrial"].append(timed(MAILTRIAL, "-C", copy, "replay", "--jobs", jobs))
-                seconds["smtplib"].append(float(run(sys.executable, "-c", SMTPLIB, corpus, jobs)))
-                shape = ["-m", str(len(sizes)), "-l", str(sum(sizes) // len(sizes)), "-M", "example.test"]
-                seconds["smtp-source"].append(timed("smtp-source", "-d", "-s", jobs, *shape, SINK))
-            rates = [f"{name} {len(sizes) / statistics.median(all):,.0f}" for name, all in seconds.items()]
-            print(f"messages a second on {jobs} kept connections: {', '.join(rates)}")
+            bench.compare(
+                f"`replay --jobs {jobs}`, {size:,} messages to `smtp-sink`",
+                partial(sent, trial, jobs),
+                {
+                    "smtplib": partial(smtplib, files, jobs),
+                    "`smtp-source`": partial(run, *source, "-s", jobs, SINK),
+                },
+            )
     finally:
         sink.terminate()
 
 
-def looking(folder: Path, runs: int, messages: int) -> None:
-    path, trial = Path(os.environ["SCRATCH"]) / "postfix", folder / "watched"
+def looking(bench: Bench) -> None:
+    size, trial = bench.scaled(100_000), bench.trial()
+    path = Path(os.environ["SCRATCH"]) / "postfix"
     home = path / "mail/large"
     for name in ["cur", "new", "tmp"]:
         (home / "Maildir" / name).mkdir(parents=True)
-    for number in range(messages):
+    for number in range(size):
         text = f"From: a@example.test\nMessage-ID: <{number}@example.test>\nSubject: Old\n\nHello\n"
         (home / f"Maildir/cur/{number}.bench:2,").write_text(text)
     run("chown", "-R", "nobody", home)
-    (folder / "one.eml").write_text("From: a@example.test\nSubject: New\n\nHello\n")
-    run(MAILTRIAL, "init", trial)
-    run(MAILTRIAL, "-C", trial, "add", folder / "one.eml", "--label", "legit")
-    flags = ["--to", "large@example.test", "--mailbox", "imap://127.0.0.1:17143", "--timeout", "10m"]
-    flags += ["--mailbox-password", f"file:{path}/password"]
-    run(MAILTRIAL, "-C", trial, "product", "add", "path", "smtp://127.0.0.1:17025", *flags)
-    first = timed(MAILTRIAL, "-C", trial, "replay")
-    looks = [timed(MAILTRIAL, "-C", trial, "watch", "--once") for _ in range(runs)]
-    print(f"{messages:,} messages: first replay {first:.1f} s, then one look {statistics.median(looks):.2f} s")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--mailbox", type=int, default=100_000, help="its size; 0 leaves it out")
-    parser.add_argument("--no-sending", action="store_true")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        if not arguments.no_sending:
-            sending(Path(folder), arguments.runs)
-        if arguments.mailbox:
-            looking(Path(folder), arguments.runs, arguments.mailbox)
-
-
-if __name__ == "__main__":
-    main()
+    (bench.folder / "one.eml").write_text("From: a@example.test\nSubject: New\n\nHello\n")
+    trial("add", bench.folder / "one.eml", "--label", "legit")
+    flags = ["--to", "large@example.test", "--mailbox", "imap://127.0.0.1:17143"]
+    flags += ["--timeout", "10m", "--mailbox-password", f"file:{path}/password"]
+    trial("product", "add", "path", "smtp://127.0.0.1:17025", *flags)
+    show(f"The first `replay` to a Dovecot mailbox of {size:,} messages", trial("replay"))
+    bench.compare("`watch --once` there, with nothing new", lambda: trial("watch", "--once"))

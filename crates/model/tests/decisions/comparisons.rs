@@ -91,8 +91,11 @@ fn flagging_nothing_is_no_win_in_the_summary() {
         .add(50, "...")
         .add(30, "x..")
         .report("");
-    assert_eq!(report.summary[0], "a misses less than b. b raises fewer false alarms than a. \
-         So the choice rests on what each kind of error costs you.");
+    assert_eq!(
+        report.summary[0],
+        "a misses less than b. b raises fewer false alarms than a. \
+         So the choice rests on what each kind of error costs you."
+    );
 }
 
 #[test]

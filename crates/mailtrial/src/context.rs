@@ -52,17 +52,13 @@ impl Context {
         }
     }
 
-    /// Prints a command's result: `value` with `--json`, and otherwise the document. A reader that
-    /// has gone away does not change the exit code.
+    /// Prints a command's result: `value` with `--json`, and otherwise the document.
     pub fn print(&self, value: &impl Serialize, document: impl FnOnce() -> Document) -> Result<()> {
         let output = match self.json {
             true => serde_json::to_string_pretty(value)? + "\n",
             false => text::render(&document()),
         };
-        match io::stdout().write_all(output.as_bytes()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
-        }
+        print_bytes(output.as_bytes())
     }
 
     pub fn print_error(&self, error: &anyhow::Error) {
@@ -72,6 +68,14 @@ impl Context {
         if self.json {
             let _ = self.print(&serde_json::json!({ "error": message }), Document::default);
         }
+    }
+}
+
+/// A reader that has gone away does not change the exit code.
+pub fn print_bytes(output: &[u8]) -> Result<()> {
+    match io::stdout().write_all(output) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
     }
 }
 

@@ -3,6 +3,8 @@
 mod commands;
 mod context;
 mod demo;
+#[cfg(test)]
+mod documented;
 mod gate;
 mod import;
 mod intake;

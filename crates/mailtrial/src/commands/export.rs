@@ -15,6 +15,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mailtrial export spring.bundle")]
 pub struct Export {
+    /// Where to write it
     file: PathBuf,
 
     /// Take the verdicts as they stood at this time [default: the latest time in the evidence]

@@ -15,6 +15,7 @@ use crate::{
 and then:
   mailtrial merge part*.bundle --export whole.bundle")]
 pub struct Merge {
+    /// The bundles of the shards
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 

@@ -5,6 +5,7 @@ mod amend;
 mod bound;
 mod check;
 mod claim;
+mod completions;
 mod demo;
 mod export;
 mod forget;
@@ -12,6 +13,7 @@ mod import;
 mod init;
 mod list;
 mod lock;
+mod man;
 mod merge;
 mod odds;
 pub mod product;
@@ -80,4 +82,6 @@ commands! {
     size::Size,
     odds::Odds,
     claim::Claim,
+    completions::Completions,
+    man::Man,
 }

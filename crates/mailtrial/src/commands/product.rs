@@ -25,10 +25,12 @@ enum Action {
     List,
     /// Sign in, read a little, and say which permission or licence is lacking. No mail is sent
     Test {
+        /// Its name in the plan
         name: String,
     },
     /// Take a filter out of the plan and of reports. Its verdicts stay in the ledger
     Remove {
+        /// Its name in the plan
         name: String,
     },
 }
@@ -47,6 +49,7 @@ enum Action {
   mailtrial product add defender m365://contoso.com --client-id ID --client-secret env:M365_SECRET
   mailtrial product add baseline builtin:keywords")]
 struct Add {
+    /// What reports call it
     name: String,
 
     /// Where the filter listens. Several URLs share the work, and must have the same settings

@@ -1,4 +1,4 @@
-use std::num::NonZeroUsize;
+use std::{cmp::Reverse, num::NonZeroUsize};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use mailtrial_connectors::Filter;
@@ -280,13 +280,7 @@ fn document(results: &[Replayed], first: &str, context: &Context) -> Document {
             let [clients, senders] = [origins.clients, origins.senders].map(|found| percent(found as f64 / sent as f64));
             format!("The headers gave the original client for {clients} of the mail, and the sender for {senders}.")
         }));
-        if !result.changes.is_empty() {
-            let changes = result
-                .changes
-                .iter()
-                .map(|(change, times)| format!("{change} ({})", count(*times)));
-            sentences.push(format!("Changed before sending: {}.", list(changes)));
-        }
+        sentences.extend(changes(result));
         document.paragraph(sentences.join(" "));
     }
     document.paragraph(match exit(results) {
@@ -296,9 +290,24 @@ fn document(results: &[Replayed], first: &str, context: &Context) -> Document {
             context.command("report"),
         ),
         Exit::Done => format!("Next: {}", context.command("report")),
-        _ => format!("Put that right, and `{}` does only what is left.", context.command("replay")),
+        _ => format!(
+            "Put that right, and `{}` does only what is left. A product's timeout, retries and \
+             max_size are set in trial.toml.",
+            context.command("replay"),
+        ),
     });
     document
+}
+
+/// The commonest changes. `--json` and `show` have them all.
+fn changes(result: &Replayed) -> Option<String> {
+    const MOST: usize = 4;
+    let mut changes: Vec<_> = result.changes.iter().collect();
+    changes.sort_by_key(|(_, times)| Reverse(**times));
+    let named = changes.iter().map(|(change, times)| format!("{change} ({})", count(**times)));
+    let rest = changes.len().checked_sub(MOST).filter(|rest| *rest > 0);
+    let phrases = named.take(MOST).chain(rest.map(|rest| format!("{rest} more")));
+    (!changes.is_empty()).then(|| format!("Changed before sending: {}.", list(phrases)))
 }
 
 /// What is known so far of mail that a mail server accepted.

@@ -26,6 +26,7 @@ const SHOWN_ELSEWHERE: &[CaveatKind] = &[
 
 /// Say where the trial stands, and what to run next
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  mailtrial -C spring-trial status")]
 pub struct Status {}
 
 #[derive(Serialize)]

@@ -12,6 +12,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mailtrial verify spring.bundle --html report.html")]
 pub struct Verify {
+    /// A bundle from `export`
     file: PathBuf,
 
     #[command(flatten)]

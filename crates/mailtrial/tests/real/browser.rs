@@ -182,6 +182,7 @@ fn hostile_mail_stays_inert_in_the_page_the_report_the_spreadsheets_and_the_term
     let printed = printed.map(|command| sandbox.run(command).exits(0).stdout).concat();
     assert!(printed.contains("=1+1") && !printed.contains(['\u{1b}', '\u{7}']));
     browser.open(&format!("file://{}", sandbox.path("report.html").display()));
+    browser.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)");
     assert_inert(
         "main",
         "body :is(a:not([href^='#']), img, script, style, form, input, meta, iframe)",

@@ -26,7 +26,9 @@ fn spamassassin_misses_less_and_bogofilter_raises_fewer_false_alarms() {
         let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
         paths.retain(|path| path.extension().unwrap() == "txt");
         paths.sort();
-        for path in paths.iter().skip(step - 1).step_by(step) {
+        let taken = paths.iter().skip(step - 1).step_by(step);
+        // SpamAssassin takes minutes over this one.
+        for path in taken.filter(|path| !path.to_string_lossy().contains("hard-ham-1/00228")) {
             sandbox.write(
                 &format!("{group}/{}", path.file_name().unwrap().display()),
                 fs::read(path).unwrap(),

@@ -6,6 +6,7 @@ mod decisions;
 mod delivery;
 mod filters;
 mod full_disk;
+mod guides;
 mod mail;
 #[allow(dead_code, reason = "the other test binary uses the rest")]
 #[path = "../cli/sandbox.rs"]

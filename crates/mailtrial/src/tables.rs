@@ -16,7 +16,7 @@ use crate::render::Document;
 #[derive(clap::Args)]
 pub struct Tables {
     /// CSV, TSV, xlsx, JSON, Parquet, or a log of mass-check, corpus_test or TREC; compressed or
-    /// not. `-` is standard input. PRODUCT=TABLE names the table's product
+    /// not. Or a folder of part files. `-` is standard input. PRODUCT=TABLE names the table's product
     #[arg(value_name = "TABLE")]
     tables: Vec<PathBuf>,
 
@@ -24,7 +24,7 @@ pub struct Tables {
     #[arg(long, value_name = "TABLE")]
     labels: Vec<PathBuf>,
 
-    /// The product of tables that have no product column [default: the file's name]
+    /// The product of tables that have no product column [default: the file's or folder's name]
     #[arg(long, value_name = "NAME")]
     pub product: Option<String>,
 
@@ -66,8 +66,28 @@ pub struct Tables {
 const HEADING: &str = "Reading tables";
 
 impl Tables {
-    /// The labels come first.
-    pub fn tables(&self) -> Vec<Table> {
+    /// With each folder's part files in its place.
+    pub fn tables(&self) -> Result<Vec<Table>> {
+        self.listed_by(|table| Ok(table.files()?))
+    }
+
+    /// The same, where `files` does for another file system what [`Table::files`] does.
+    pub fn listed_by(
+        &self,
+        files: impl Fn(&Table) -> Result<Option<Vec<String>>>,
+    ) -> Result<Vec<Table>> {
+        let mut tables = Vec::new();
+        for table in self.named() {
+            match files(&table)? {
+                Some(files) => tables.extend(table.parts(files)?),
+                None => tables.push(table),
+            }
+        }
+        Ok(tables)
+    }
+
+    /// The files and folders as the user named them. The labels come first.
+    pub fn named(&self) -> Vec<Table> {
         let labels = self.labels.iter().map(|path| Table::from_path(path).for_labels());
         let others = self.tables.iter().map(|argument| {
             let mut table = Table::from_argument(argument);
@@ -78,7 +98,7 @@ impl Tables {
     }
 
     /// `trial` is the folder of one whose deliveries a list of Submissions may refer to.
-    pub fn options(&self, trial: Option<PathBuf>) -> Options {
+    pub fn options(&self, tables: &[Table], trial: Option<PathBuf>) -> Options {
         let options = Options {
             columns: self.column.clone(),
             words: self.word.clone(),
@@ -90,7 +110,7 @@ impl Tables {
             domains: self.own_domain.clone(),
             ..Options::default()
         };
-        let network_ids = NetworkIds::of(self.tables(), options.clone(), move |take| {
+        let network_ids = NetworkIds::of(tables.into(), options.clone(), move |take| {
             // If the ledger cannot be read, the import says so, or counts those rows as skipped.
             if let Some(Ok(trial)) = trial.as_deref().map(mailtrial_ledger::Trial::open) {
                 let _ = trial.each_copy(|recipient, id| take(recipient, id.as_bytes()));

@@ -12,6 +12,9 @@ use serde::{Serialize, Serializer};
 pub struct Account {
     #[serde(skip)]
     pub table: String,
+    /// That of which the table is a part file.
+    #[serde(skip)]
+    pub folder: Option<String>,
     /// Those that were used.
     #[serde(skip)]
     pub columns: Vec<String>,

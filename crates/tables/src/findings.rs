@@ -1,5 +1,7 @@
 //! How rows and messages met, on both sides of a join. `score` and `import` report the same.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use mailtrial_model::{
     Cover, Observed,
@@ -68,6 +70,7 @@ impl Findings {
 
     /// Refuses a join whose rates would mislead. `accounts` are those of the single tables.
     pub fn check(&self, accounts: &[Account]) -> Result<()> {
+        check_folders(accounts)?;
         for product in &self.products {
             let ProductFindings { name, without_row, .. } = product;
             let is_presumed = matches!(product.absent, Some(Observed::Outcome(_)));
@@ -250,20 +253,33 @@ impl ProductFindings {
     }
 }
 
+/// Some part files of a folder may be empty. If all are, its product would vanish from the report.
+fn check_folders(accounts: &[Account]) -> Result<()> {
+    for parts in accounts.chunk_by(|a, b| a.folder == b.folder) {
+        if let Some(folder) = &parts[0].folder
+            && parts.iter().all(|part| part.rows == 0)
+        {
+            return Err(Error::new("none of its files has a row").within(folder));
+        }
+    }
+    Ok(())
+}
+
 /// `old/results.csv` and `new/results.csv` become one product, which cannot be meant where they
-/// contradict each other.
+/// contradict each other. So do two folders of one name.
 fn check_namesakes(product: &str, accounts: &[Account]) -> Result<()> {
-    let file =
-        |account: &Account| std::path::Path::new(&account.table).file_name().map(ToOwned::to_owned);
     let implied =
         accounts.iter().filter(|account| account.implied_product.as_deref() == Some(product));
-    for (index, one) in implied.clone().enumerate() {
-        if let Some(other) = implied.clone().skip(index + 1).find(|other| file(other) == file(one))
-        {
+    let mut paths: Vec<_> =
+        implied.map(|account| account.folder.as_ref().unwrap_or(&account.table)).collect();
+    paths.dedup();
+    for (index, one) in paths.iter().enumerate() {
+        let is_namesake =
+            |other: &&&String| Path::new(other).file_name() == Path::new(one).file_name();
+        if let Some(other) = paths[index + 1..].iter().find(is_namesake) {
             return Err(Error::new(format!(
-                "{0} and {1} count as one product, {product}, but contradict each other. If they are \
-                 two, name each, as in old={0} new={1}",
-                one.table, other.table
+                "{one} and {other} count as one product, {product}, but contradict each other. If they are \
+                 two, name each, as in old={one} new={other}"
             )));
         }
     }

@@ -46,6 +46,11 @@ impl NetworkIds {
         NetworkIds(Some(Arc::new(LazyLock::new(Box::new(load)))))
     }
 
+    /// Whether a table has asked for one.
+    pub(crate) fn were_needed(&self) -> bool {
+        self.0.as_deref().and_then(LazyLock::get).is_some()
+    }
+
     pub(crate) fn get(&self, network: &str) -> Option<&[u8]> {
         self.0.as_ref()?.get(network).map(Vec::as_slice)
     }

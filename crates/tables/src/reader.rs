@@ -30,7 +30,11 @@ pub fn read(table: &Table, options: &Options, sink: &mut Sink) -> Result<Account
         output: Output {
             clock: Clock::new(options),
             decimals: Decimals::default(),
-            account: Account { table: table.name.clone(), ..Account::default() },
+            account: Account {
+                table: table.name.clone(),
+                folder: table.folder.clone(),
+                ..Account::default()
+            },
             sink,
             row: 0,
         },
@@ -118,6 +122,9 @@ impl Reader<'_, '_> {
     }
 
     fn finish(mut self) -> Result<Account> {
+        if self.is_empty_part() {
+            return Ok(self.output.account);
+        }
         if self.layout.is_none() {
             return Err(self.no_header());
         }
@@ -148,6 +155,14 @@ impl Reader<'_, '_> {
             _ if account.rows == 0 => Err(Error::new("it has a header and no rows")),
             _ => Ok(account),
         }
+    }
+
+    /// Spark and its like write a part file for a task that had no rows.
+    fn is_empty_part(&self) -> bool {
+        let Account { read, failed, skipped, .. } = &self.output.account;
+        let has_rows = read + failed.count > 0 || !skipped.is_empty() || !self.undated.is_empty();
+        let is_understood = self.layout.is_some() || self.likeliest.is_empty();
+        self.table.folder.is_some() && is_understood && !has_rows
     }
 
     fn no_header(&self) -> Error {

@@ -12,8 +12,10 @@ pub struct Table {
     pub name: String,
     /// The product that its verdicts belong to, where the user has named one.
     pub product: Option<String>,
+    /// The folder that the user named, where this is one of its part files.
+    pub folder: Option<String>,
     /// Any verdicts in it are left unread.
-    pub(crate) labels_only: bool,
+    pub labels_only: bool,
     /// Where its rows go, if it is a reviewer's spreadsheet.
     pub(crate) answers: Option<std::sync::mpsc::Sender<crate::AnswerRow>>,
     /// A page from an API, which no portal has cut short.
@@ -62,10 +64,16 @@ impl Table {
         Table { labels_only: true, ..self }
     }
 
+    /// The same table under the same name, with its bytes in a copy.
+    pub(crate) fn read_from(self, copy: &Path) -> Table {
+        Table { origin: Origin::File(copy.into()), ..self }
+    }
+
     fn new(name: &str, origin: Origin) -> Table {
         Table {
             name: name.into(),
             product: None,
+            folder: None,
             labels_only: false,
             answers: None,
             is_page: false,
@@ -85,9 +93,23 @@ impl Table {
         name.file_stem().unwrap_or_default().to_string_lossy().into()
     }
 
+    /// The product of its verdicts where nothing names one: its folder's name, or else its stem.
+    pub(crate) fn implied_product(&self) -> String {
+        match self.folder.as_deref().map(Path::new) {
+            Some(folder) => {
+                folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into()
+            }
+            None => self.stem(),
+        }
+    }
+
+    pub fn is_standard_input(&self) -> bool {
+        matches!(self.origin, Origin::StandardInput)
+    }
+
     /// Refuses a set of tables that cannot all be read.
     pub fn check_together(tables: &[Table]) -> Result<()> {
-        match tables.iter().filter(|table| matches!(table.origin, Origin::StandardInput)).count() {
+        match tables.iter().filter(|table| table.is_standard_input()).count() {
             0 | 1 => Ok(()),
             _ => Err(Error::new("only one table can come from standard input")),
         }

@@ -75,8 +75,8 @@ struct Printed<'a> {
 
 impl Import {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (tables, options) =
-            (self.tables.tables(), self.tables.options(Some(context.folder()?)));
+        let tables = self.tables.tables()?;
+        let options = self.tables.options(&tables, Some(context.folder()?));
         ensure!(
             !tables.is_empty() || self.stamps.is_some(),
             "name a table, --labels or --stamps. `mailtrial import --help` has examples"

@@ -5,6 +5,7 @@ mod amend;
 mod bound;
 mod check;
 mod claim;
+mod cluster;
 mod completions;
 mod demo;
 mod export;
@@ -77,6 +78,7 @@ commands! {
     export::Export,
     verify::Verify,
     merge::Merge,
+    cluster::Cluster,
     forget::Forget,
     bound::Bound,
     size::Size,

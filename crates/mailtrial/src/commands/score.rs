@@ -25,7 +25,7 @@ use crate::{
   mailtrial score ham.log spam.log")]
 pub struct Score {
     #[command(flatten)]
-    tables: Tables,
+    pub tables: Tables,
 
     /// A file like trial.toml, for confidence, weights, points, limits, costs and traffic
     #[arg(long, value_name = "FILE")]
@@ -48,6 +48,8 @@ pub struct Score {
     output: Output,
 }
 
+pub const NO_TABLE: &str = "name a table to score. `mailtrial score --help` has examples";
+
 #[derive(Serialize)]
 struct Scored<'a> {
     #[serde(flatten)]
@@ -57,17 +59,29 @@ struct Scored<'a> {
 
 impl Score {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let tables = self.tables.tables();
-        ensure!(!tables.is_empty(), "name a table to score. `mailtrial score --help` has examples");
+        let tables = self.tables.tables()?;
+        ensure!(!tables.is_empty(), NO_TABLE);
+        let plan = self.plan()?;
+        let joined = join(&tables, &self.tables.options(&tables, None), &plan, self.as_of())?;
+        self.report(joined, &plan, context)
+    }
+
+    pub fn plan(&self) -> Result<Plan> {
         let plan = self.plan.as_deref().map(|path| toml_file::read(path, Plan::parse));
         let mut plan = plan.transpose()?.unwrap_or_default();
         plan.window = self.window.unwrap_or(plan.window);
         plan.grace = self.grace.unwrap_or(plan.grace);
-        let Joined { mut rows, findings } =
-            join(&tables, &self.tables.options(None), &plan, self.as_of.map(Instant::millis))?;
+        Ok(plan)
+    }
 
-        mailtrial_model::report::mask_unseen(&mut rows.products, &plan);
-        let mut report = Report::new(&rows, &plan);
+    pub fn as_of(&self) -> Option<i64> {
+        self.as_of.map(Instant::millis)
+    }
+
+    pub fn report(&self, joined: Joined, plan: &Plan, context: &Context) -> Result<Exit> {
+        let Joined { mut rows, findings } = joined;
+        mailtrial_model::report::mask_unseen(&mut rows.products, plan);
+        let mut report = Report::new(&rows, plan);
         report.caveats.splice(..0, findings.gaps().chain(findings.caveats()));
         let mut appendix = Document::default();
         describe(appendix.subheading("How the tables joined"), &findings);

@@ -72,14 +72,16 @@ impl<'a> Importer<'a> {
         })
     }
 
-    /// `source` names where the table's messages came from, and defaults to the name of its file.
+    /// `source` names where the table's messages came from, and defaults to the name of its file or
+    /// folder.
     pub fn read(
         &mut self,
         table: &Table,
         source: Option<&str>,
         selection: Selection,
     ) -> Result<()> {
-        let file = Path::new(&table.name).file_name().unwrap_or_default().to_string_lossy();
+        let named = table.folder.as_ref().unwrap_or(&table.name);
+        let file = Path::new(named).file_name().unwrap_or_default().to_string_lossy();
         let source = Source { name: source.unwrap_or(&file).into(), selection };
         let (index, options) = (self.accounts.len(), self.options);
         self.accounts.push(Account { table: table.name.clone(), ..Account::default() });

@@ -63,6 +63,15 @@ impl Counts {
         Counts { products: vec![ProductCounts::default(); products], ..Counts::default() }
     }
 
+    /// Every place that may become an example.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        let products = self.products.iter();
+        let of_products =
+            products.flat_map(|own| [&own.unmatched, &own.contradicted, &own.without_row]);
+        let all = [&self.conflicts, &self.repeated, &self.differing].into_iter().chain(of_products);
+        all.flat_map(|places| places.earliest.iter().copied())
+    }
+
     pub fn absorb(&mut self, other: &Counts) {
         self.labelled += other.labelled;
         self.conflicts.absorb(&other.conflicts);

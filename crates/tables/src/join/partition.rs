@@ -10,7 +10,8 @@ use mailtrial_model::{
 
 use super::{
     counts::{Counts, Place, ProductCounts},
-    gather::{Key, Names, Part, Renumbering},
+    gather::Part,
+    names::{Key, Names, Renumbering},
 };
 
 pub(super) struct Rules<'a> {

@@ -90,7 +90,7 @@ pub(super) fn recognise(
              out with --column time= or --column final=",
         ));
     }
-    let implied = || header.product.map_or_else(|| table.stem(), String::from);
+    let implied = || header.product.map_or_else(|| table.implied_product(), String::from);
     Ok(Some(Box::new(Plain {
         columns,
         other_id: header.find("mid"),

@@ -158,6 +158,7 @@ fn score_and_import_agree_with_the_truth_of_a_whole_tenant() {
         let products = report["products"].as_array().unwrap();
         assert_eq!(products.iter().map(figures).collect::<Vec<_>>(), [truth(&mail), truth(&mail)]);
     }
+    crate::cluster::equals_score(&sandbox, tables, 5);
     sandbox
         .run("score events.json --labels labels.csv")
         .says("no export has EmailPostDeliveryEvents");
@@ -342,6 +343,14 @@ fn the_portals_submissions_join_by_network_id_and_give_no_rate() {
         assert_eq!(report["mail"]["attack"], 1);
         assert!(report["products"][0]["delivery"]["fnr"].is_null());
     }
+    sandbox.json("cluster prepare job --shards 2 -- 1.csv 0.csv");
+    sandbox.run("cluster split job 1").exits(2).says("by network message ID alone");
+
+    let with_ids = reports.replace("ID\n", "ID,Internet message ID\n").replace("N1", "N1,<a@x>");
+    sandbox.write("1.csv", with_ids);
+    let report = crate::cluster::equals_score(&sandbox, &format!("0.csv 1.csv {AS_OF}"), 3);
+    assert_eq!(report["mail"]["attack"], 1);
+    assert!(report["products"][0]["delivery"]["fnr"].is_null());
 }
 
 const SEARCH: &str = "Message ID,Direction,Recipient address,Event target,Event date,Event status,Event description\n";

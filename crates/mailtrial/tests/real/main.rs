@@ -7,6 +7,8 @@ mod delivery;
 mod filters;
 mod full_disk;
 mod guides;
+#[path = "../cli/logs.rs"]
+mod logs;
 mod mail;
 #[allow(dead_code, reason = "the other test binary uses the rest")]
 #[path = "../cli/sandbox.rs"]
@@ -14,6 +16,7 @@ mod sandbox;
 #[allow(dead_code, reason = "the other test binary uses the rest")]
 #[path = "../cli/served.rs"]
 mod served;
+mod spark;
 
 use std::path::PathBuf;
 

@@ -8,11 +8,12 @@ use std::{
 
 use mailtrial_model::{Origin, plan::Product};
 use regex::bytes::{Regex, RegexBuilder};
-use subprocess::{Exec, Job, Redirection};
+use subprocess::{Exec, Redirection};
 
 use crate::{
     BadProduct, Failure, Fault, Scan, Scanner,
     filter::{self, Opened, Protocol, Usage},
+    process::Process,
     scan::{MAX_REPLY, excerpt},
 };
 
@@ -139,8 +140,9 @@ pub fn compile(pattern: &str) -> Result<Regex, BadProduct> {
 
 pub fn run(exec: Exec, input: &[u8], timeout: Duration) -> Result<Finished, Failure> {
     let deadline = Instant::now() + timeout;
-    let mut job =
-        start(exec.stdin(Redirection::Pipe).stdout(Redirection::Pipe).stderr(Redirection::Pipe))?;
+    let exec = exec.stdin(Redirection::Pipe).stdout(Redirection::Pipe).stderr(Redirection::Pipe);
+    let mut process = Process::start(exec)?;
+    let job = &mut process.job;
     // `communicate` reports a timeout if the command stops reading while the pipe is full, which
     // one that judges by the headers may do.
     if let Some(mut stdin) = job.stdin.take() {
@@ -158,18 +160,5 @@ pub fn run(exec: Exec, input: &[u8], timeout: Duration) -> Result<Finished, Fail
         let code = status.ok_or(io::Error::from(io::ErrorKind::TimedOut))?.code();
         Ok(Finished { code, stdout, stderr })
     };
-    finish().inspect_err(|_| kill(&job))
-}
-
-/// In a process group of its own, so that a timeout ends what it started too.
-pub fn start(exec: Exec) -> Result<Job, Failure> {
-    #[cfg(unix)]
-    let exec = subprocess::ExecExt::setpgid(exec);
-    exec.start().map_err(|error| Failure::new(Fault::Down, format!("cannot start it: {error}")))
-}
-
-pub fn kill(job: &Job) {
-    #[cfg(unix)]
-    let _ = subprocess::JobExt::send_signal_group(job, 9);
-    let _ = job.kill();
+    finish().inspect_err(|_| process.kill())
 }

@@ -11,12 +11,13 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use mailtrial_model::{Origin, plan::Product};
 use serde_json::{Value, json};
-use subprocess::{Exec, Job, Redirection};
+use subprocess::{Exec, Redirection};
 
 use crate::{
     Failure, Fault, Scan, Scanner, command,
     filter::{self, Opened, Protocol, Usage},
     json::{self, USUAL_WORDS},
+    process::Process,
     scan::MAX_REPLY,
 };
 
@@ -42,7 +43,7 @@ struct JsonLines {
 
 /// Its pipes are served by threads, so that one that neither reads nor writes can be timed out.
 struct Program {
-    job: Job,
+    process: Process,
     input: Option<Sender<String>>,
     output: Receiver<Vec<u8>>,
 }
@@ -68,7 +69,7 @@ impl Scanner for JsonLines {
             request[name] = json!(value);
         }
         let (raw, reply) =
-            program.ask(&request, timeout).inspect_err(|_| command::kill(&program.job))?;
+            program.ask(&request, timeout).inspect_err(|_| program.process.kill())?;
         self.program = Some(program);
         let mut scan =
             json::scan(&raw, "/verdict", (!reply["score"].is_null()).then_some("/score"))?;
@@ -80,8 +81,9 @@ impl Scanner for JsonLines {
 
 impl Program {
     fn start(line: &str) -> Result<Program, Failure> {
-        let mut job =
-            command::start(Exec::shell(line).stdin(Redirection::Pipe).stdout(Redirection::Pipe))?;
+        let mut process =
+            Process::start(Exec::shell(line).stdin(Redirection::Pipe).stdout(Redirection::Pipe))?;
+        let job = &mut process.job;
         let (mut stdin, stdout) = job.stdin.take().zip(job.stdout.take()).expect("both are pipes");
         let (input, requests) = mpsc::channel::<String>();
         thread::spawn(move || {
@@ -98,7 +100,7 @@ impl Program {
                 }
             }
         });
-        Ok(Program { job, input: Some(input), output })
+        Ok(Program { process, input: Some(input), output })
     }
 
     fn ask(&self, request: &Value, timeout: Duration) -> Result<(Vec<u8>, Value), Failure> {
@@ -117,7 +119,11 @@ impl Program {
                     ));
                 }
                 Err(RecvTimeoutError::Disconnected) => {
-                    let code = self.job.wait_timeout(TIME_TO_END)?.and_then(|status| status.code());
+                    let code = self
+                        .process
+                        .job
+                        .wait_timeout(TIME_TO_END)?
+                        .and_then(|status| status.code());
                     return Err(match code.is_some_and(|code| command::NOT_RUN.contains(&code)) {
                         true => Failure::new(Fault::Down, "the command cannot be run"),
                         false => Failure::new(Fault::Broken, "the program ended without an answer"),
@@ -150,8 +156,8 @@ impl Program {
 impl Drop for Program {
     fn drop(&mut self) {
         self.input = None;
-        if !matches!(self.job.wait_timeout(TIME_TO_END), Ok(Some(_))) {
-            command::kill(&self.job);
+        if !matches!(self.process.job.wait_timeout(TIME_TO_END), Ok(Some(_))) {
+            self.process.kill();
         }
     }
 }

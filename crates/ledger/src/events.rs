@@ -52,6 +52,12 @@ impl Trial {
         })
     }
 
+    pub fn corpus_fingerprint(&self, loaded: &Loaded) -> String {
+        let salt = self.plan.salt();
+        let hidden: Vec<_> = loaded.keys.iter().map(|key| salt.hide(key)).collect();
+        corpus_fingerprint(&loaded.rows, &hidden)
+    }
+
     /// Whether any product has given a verdict, or may have on mail that is now forgotten.
     pub fn has_verdicts(&self) -> Result<bool> {
         let events = self.events()?;
@@ -78,9 +84,7 @@ impl Writer<'_> {
         for act in acts {
             let is_about_mail = !matches!(act, Act::PlanChanged | Act::Rescan { .. });
             if is_about_mail && corpus.is_none() {
-                let (loaded, salt) = (trial.load_labels()?, trial.plan.salt());
-                let hidden: Vec<_> = loaded.keys.iter().map(|key| salt.hide(key)).collect();
-                corpus = Some(corpus_fingerprint(&loaded.rows, &hidden));
+                corpus = Some(trial.corpus_fingerprint(&trial.load_labels()?));
             }
             let plan = trial.plan.public();
             let is_new = trial.logged_plan()?.as_ref() != Some(&plan);

@@ -54,7 +54,14 @@ impl Trial {
         let numbers = format!("{messages:?}");
         let execute = |statement: String| self.ledger.execute(&statement, [&numbers]);
         let observed = format!("(SELECT id FROM observations WHERE message IN {DOOMED})");
+        // A reason may quote the message.
+        execute(format!(
+            "UPDATE events SET act = json_set(act, '$.reason', 'forgotten with its mail')
+             WHERE act ->> 'kind' = 'relabel'
+             AND act ->> 'reason' IN (SELECT reason FROM labels WHERE message IN {DOOMED})"
+        ))?;
         if *bodies_only {
+            execute(format!("UPDATE labels SET reason = NULL WHERE message IN {DOOMED}"))?;
             execute(format!(
                 "UPDATE deliveries SET sender = NULL, subject = NULL WHERE message IN {DOOMED}"
             ))?;

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use mailtrial_model::{Group, Label, Selection, Source, Truth};
 use rusqlite::Row;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Number, Result, Trial};
 
@@ -21,8 +21,10 @@ pub(crate) struct Labels {
     /// By message number, each with its stated campaign.
     pub settled: Vec<(Settled, Option<NonZeroU32>)>,
     pub sources: Vec<Source>,
-    /// By message number: the label that a review first replaced.
+    /// By message number: the label that was first replaced by a review, or after the lock.
     pub replaced: FxHashMap<Number, Label>,
+    /// The labelled messages that got another category, campaign or kind of source after the lock.
+    pub regrouped: FxHashSet<Number>,
     /// By message number.
     pub arrivals: Vec<Arrival>,
     words: Numbering,
@@ -73,9 +75,11 @@ impl Trial {
         let mut arrivals = vec![Arrival::default(); settled.len()];
         let before_draw = self.draw()?.map_or(i64::MAX, |draw| draw.last_label);
         let (mut words, mut campaigns) = (Numbering::default(), Numbering::default());
-        let mut replaced = FxHashMap::default();
+        let (mut replaced, mut regrouped) = (FxHashMap::default(), FxHashSet::default());
+        let lock = "SELECT min(time) FROM events WHERE act ->> 'kind' = 'lock'";
+        let locked: Option<i64> = self.ledger.query_row(lock, [], |row| row.get(0))?;
         let mut query = self.ledger.prepare(
-            "SELECT message, source, label, category, technique, campaign, id FROM labels
+            "SELECT message, source, label, category, technique, campaign, id, time FROM labels
              WHERE undone IS NULL ORDER BY id",
         )?;
         let mut rows = query.query([])?;
@@ -85,6 +89,16 @@ impl Trial {
             let label = text(row, 2)?.map(Label::from_name).transpose()?;
             let source = row.get::<_, Option<i64>>(1)?.and_then(|id| ids.binary_search(&id).ok());
             let arrival = &mut arrivals[number];
+            let grouping = |message: &Settled, campaign: Option<NonZeroU32>| {
+                let selection = message.source.map(|source| &sources[source as usize].selection);
+                (message.category, campaign, selection)
+            };
+            let before = match locked.zip(message.truth.label()) {
+                Some((locked, earlier)) if row.get::<_, i64>(7)? > locked => {
+                    Some((earlier, grouping(message, *campaign)))
+                }
+                _ => None,
+            };
             // A label lets a message into the rates, so a source that gives one decides over any that
             // gives none: a reported miss is no random sample for being in a vendor's log too.
             let decides = label.is_some().cmp(&arrival.is_labelled);
@@ -114,13 +128,22 @@ impl Trial {
             if let (None, Some(earlier)) = (source, message.truth.label()) {
                 replaced.entry(row.get(0)?).or_insert(earlier);
             }
-            if label.is_some_and(|label| !message.take(label, source.is_none())) {
-                continue;
+            if label.is_none_or(|label| message.take(label, source.is_none())) {
+                let mut word = |text: Option<&str>| text.map(|text| words.number(text));
+                message.category = word(text(row, 3)?).or(message.category);
+                message.technique = word(text(row, 4)?).or(message.technique);
             }
-            message.category = text(row, 3)?.map(|text| words.number(text)).or(message.category);
-            message.technique = text(row, 4)?.map(|text| words.number(text)).or(message.technique);
+            match before {
+                Some((earlier, _)) if message.truth.label() != Some(earlier) => {
+                    replaced.entry(number as Number).or_insert(earlier);
+                }
+                Some((_, earlier)) if earlier != grouping(message, *campaign) => {
+                    regrouped.insert(number as Number);
+                }
+                _ => {}
+            }
         }
-        Ok(Labels { settled, sources, replaced, arrivals, words })
+        Ok(Labels { settled, sources, replaced, regrouped, arrivals, words })
     }
 
     /// Every source with its id, oldest first.

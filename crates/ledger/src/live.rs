@@ -81,6 +81,7 @@ impl Trial {
     pub fn unresolved_words(&self, product: &str) -> Result<Vec<(String, u64)>> {
         let query = "SELECT said, count(*) FROM observations
                      WHERE outcome IN ('error', 'missing') AND said NOT NULL AND actor IS NULL
+                     AND NOT (final AND outcome = 'error') -- a removal that failed
                      AND product = (SELECT id FROM products WHERE name = ?) GROUP BY said ORDER BY 2 DESC";
         self.select(query, [product], |row| Ok((row.get(0)?, row.get(1)?)))
     }

@@ -2,7 +2,10 @@
 
 use std::{fs, io::Write, path::Path};
 
-use mailtrial_model::{Plan, plan::Product};
+use mailtrial_model::{
+    Plan,
+    plan::{Product, Source},
+};
 use serde::Serialize;
 use toml_edit::{DocumentMut, Item, Table};
 
@@ -71,6 +74,13 @@ impl Trial {
     /// Takes the product out of the plan, and so out of reports. Its observations stay.
     pub fn remove_product(&mut self, name: &str) -> Result<()> {
         self.set_in_plan("products", name, None::<&Product>)
+    }
+
+    /// Takes out whose consent covered a source, once its mail is gone.
+    pub fn remove_consent(&mut self, name: &str) -> Result<()> {
+        let Some(source) = self.plan.sources.get(name) else { return Ok(()) };
+        let rest = Source { consent: None, consent_until: None, ..source.clone() };
+        self.set_in_plan("sources", name, Some(&rest).filter(|rest| **rest != Source::default()))
     }
 
     /// Writes or removes the table `[section.name]`.

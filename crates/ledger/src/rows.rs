@@ -3,14 +3,14 @@
 use std::hash::BuildHasher;
 
 use mailtrial_model::{
-    Actor, Background, Column, Label, Moment, Monitor, Observation, Observed, Outcome, Plan, Row,
-    Rows, Sketch, Timing, Unresolved, Verdict, Verdicts, campaigns,
+    Actor, Background, Column, Delivered, Label, Moment, Monitor, Observation, Observed, Outcome,
+    Plan, Row, Rows, Sketch, Timing, Unresolved, Verdict, Verdicts, campaigns,
     plan::{ACCEPTED, Product},
     score,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::{Key, Number, Result, SentCopy, Stored, Trial, imported::moment, labels::text};
+use crate::{Check, Key, Number, Result, SentCopy, Stored, Trial, imported::moment, labels::text};
 
 /// The rows of a trial, with what ties each back to the ledger. All are in the same order.
 pub struct Loaded {
@@ -22,7 +22,7 @@ pub struct Loaded {
     pub backgrounds: Vec<Background>,
 }
 
-/// A product's observations, each with the number of its message.
+/// A product's observations, each with the number of its message. A column takes them in that order.
 type Observations = Vec<(Number, Observation)>;
 
 impl Trial {
@@ -42,15 +42,30 @@ impl Trial {
         loaded: &Loaded,
         as_of: Option<i64>,
     ) -> Result<Vec<Column>> {
-        let observed = self.observations(plan)?;
+        let mut observed = self.observations(plan)?;
+        observed.iter_mut().for_each(|own| own.sort_unstable_by_key(|(number, _)| *number));
         let times =
             observed.iter().flatten().filter_map(|(_, observation)| observation.moment.time());
         let (deliveries, covers) = (self.deliveries()?, self.covers()?);
         let times = times.chain(deliveries.iter().map(|(_, time)| *time));
         let latest = as_of.or_else(|| times.max()).unwrap_or(i64::MAX);
+        let monitor =
+            |(name, product): (&String, &Product)| Monitor::new(&covers, name, product.absent);
+        let monitors: Vec<_> = plan.products.iter().map(monitor).collect();
+        let mut deliveries: Vec<_> = deliveries
+            .into_iter()
+            .map(|(number, time)| (number, Delivered { time, copies: 0 }))
+            .collect();
+        for (_, observations) in monitors.iter().zip(&observed).filter(|(one, _)| one.is_tenant) {
+            for own in observations.chunk_by(|a, b| a.0 == b.0) {
+                if let Ok(index) = deliveries.binary_search_by_key(&own[0].0, |(number, _)| *number)
+                {
+                    deliveries[index].1.count(own.iter().map(|(_, observation)| *observation));
+                }
+            }
+        }
         let mut columns = Vec::new();
-        for (name, observations) in plan.products.keys().zip(observed) {
-            let monitor = Monitor::new(&covers, name, plan.products[name].absent);
+        for ((name, observations), monitor) in plan.products.keys().zip(observed).zip(monitors) {
             let covered = self.covered(name)?.or(monitor.seen_until());
             let covered = covered.map(|covered| covered.min(as_of.unwrap_or(covered)));
             let timing = plan.timing(covered.unwrap_or(latest));
@@ -154,6 +169,7 @@ impl Trial {
             backgrounds.push(Background {
                 is_rebuilt: row.get(5)?,
                 is_stale: row.get::<_, Option<i64>>(6)?.is_some_and(|date| date < stale_before),
+                is_regrouped: labels.regrouped.contains(&number),
                 first_label: labels
                     .replaced
                     .get(&number)
@@ -167,6 +183,8 @@ impl Trial {
             rows.messages[message].campaign = campaign.map(|number| number.saturating_add(stated));
         }
         rows.sources = labels.sources;
+        rows.lost =
+            self.checks(Check::Lost)?.iter().flat_map(|(_, lost)| lost.parse::<u64>()).sum();
         let mut loaded = Loaded { rows, numbers, keys, stored, backgrounds };
         self.set_stream_aside(&mut loaded, &mut labels.arrivals)?;
         Ok(loaded)
@@ -219,11 +237,11 @@ impl Trial {
 fn column(
     name: &str,
     product: &Product,
-    mut observations: Observations,
+    observations: Observations,
     sent: &FxHashMap<Number, SentCopy>,
     loaded: &Loaded,
     timing: &Timing,
-    (monitor, deliveries): (&Monitor, &[(Number, i64)]),
+    (monitor, deliveries): (&Monitor, &[(Number, Delivered)]),
 ) -> Column {
     let messages = loaded.numbers.len();
     let has_scores = observations.iter().any(|(_, observation)| observation.score.is_some());
@@ -235,7 +253,7 @@ fn column(
             Err(_) if product.is_monitored() && !deliveries.is_empty() => {
                 Verdicts::fold(label, copies, timing)
             }
-            Err(_) => Verdicts::of_imported(label, copies, product.absent, timing),
+            Err(_) => monitor.verdicts_without_delivery(label, copies, timing),
         },
     };
     let mut column = Column {
@@ -253,7 +271,6 @@ fn column(
             .any(|(_, observation)| observation.moment != Moment::Delivery),
         ..Column::default()
     };
-    observations.sort_unstable_by_key(|(number, _)| *number);
     let mut copies = Vec::new();
     let mut message = 0;
     for of_message in observations.chunk_by(|a, b| a.0 == b.0) {

@@ -62,11 +62,13 @@ impl Trial {
 
     /// The canonical paths of the files that make up the trial.
     pub fn own_files(&self) -> Vec<PathBuf> {
-        let folder = fs::canonicalize(&self.folder).unwrap_or_else(|_| self.folder.clone());
-        let logs = ["-wal", "-shm"].map(|ending| folder.join(format!("{LEDGER}{ending}")));
-        let files =
-            [LEDGER, LOCK, plan_file::NAME, crate::pack::NAME].map(|name| folder.join(name));
-        files.into_iter().chain(logs).collect()
+        files_in(&fs::canonicalize(&self.folder).unwrap_or_else(|_| self.folder.clone()))
+    }
+
+    /// Whether this is one of the files that make up some trial.
+    pub fn owns(path: &Path) -> bool {
+        let Ok(path) = path.canonicalize() else { return false };
+        path.parent().is_some_and(|folder| Trial::is_in(folder) && files_in(folder).contains(&path))
     }
 
     /// Opens the trial as it stands now. Later changes by other commands are not seen.
@@ -126,4 +128,10 @@ impl Trial {
         ledger.set_prepared_statement_cache_capacity(64);
         Ok(Trial { folder: folder.into(), plan: plan_file::read(folder)?, ledger, lock })
     }
+}
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let logs = ["-wal", "-shm"].map(|ending| folder.join(format!("{LEDGER}{ending}")));
+    let files = [LEDGER, LOCK, plan_file::NAME, crate::pack::NAME].map(|name| folder.join(name));
+    files.into_iter().chain(logs).collect()
 }

@@ -15,7 +15,7 @@ const HTML_BYTES: [usize; 2] = [6 * 1024, 64 * 1024];
 /// Text that fills a sketch, so that no more HTML need be read.
 const ENOUGH_BYTES: usize = 1000;
 /// A plain part that is shorter than this may only stand in for the HTML.
-const STAND_IN_BYTES: usize = 300;
+const STAND_IN_BYTES: usize = 800;
 
 /// Stamped by KnowBe4, Gophish, Cofense, Proofpoint and Hoxhunt, so that filters let the mail in.
 const SIMULATION_HEADERS: &[&str] = &[

@@ -21,12 +21,6 @@ static LINK: LazyLock<Regex> = LazyLock::new(|| {
     let attribute = r#"\b(?:href|action)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))"#;
     Regex::new(&format!(r#"(?i){attribute}|(https?://[^\s<>"']+)"#)).expect("the pattern is valid")
 });
-/// What filters put in front of a subject.
-static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    let word = r"(?:(?:possible|probable|suspected)\s+)?(?:spam|junk|phish|phishing|virus|suspicious)\??(?:[ :=(-]*[\d.]+\)?)?";
-    Regex::new(&format!(r"(?i)^(?:\s*[\[*{{(]+\s*{word}\s*[\]*}})]+:?)+\s*"))
-        .expect("the pattern is valid")
-});
 static AUTHENTICATION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)\b(?:spf|dkim|dmarc)=[a-z]+").expect("the pattern is valid"));
 
@@ -56,7 +50,9 @@ impl Reading {
         let field = |name| Some(headers(message).first(name)?.decoded());
         let fields = FIELDS.into_iter().filter_map(|name| {
             let value = field(name)?;
-            Some((name, if name == "Subject" { TAG.replace(&value, "").into() } else { value }))
+            let tag =
+                if name == "Subject" { crate::strip::tag_length(value.as_bytes()) } else { 0 };
+            Some((name, value[tag..].into()))
         });
         let results = field("Authentication-Results").unwrap_or_default();
         let results: Vec<_> =

@@ -1,6 +1,8 @@
 //! Headers that would tell a filter what an earlier filter, or the mailbox's owner, thought.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::bytes::Regex;
 
 use crate::headers;
 
@@ -35,6 +37,12 @@ pub(crate) const VERDICT_HEADERS: &[&str] = &[
     "X-IronPort-Anti-Spam-*",
     "X-IronPort-AV",
     "X-YahooFilteredBulk",
+    "X-PMX-Spam",
+    "X-Assp-*",
+    "X-VadeSecure-*",
+    "X-CMAE-*",
+    "X-GMX-Antispam",
+    "X-UI-Filterresults",
 ];
 
 /// Written by mail clients, to record a folder or a tag such as Junk.
@@ -65,7 +73,7 @@ const DELIVERY_HEADERS: &[&str] = &[
     "Errors-To",
 ];
 
-/// The message without old verdict and folder-label headers, and the names of those that went, each
+/// The message without old verdict and folder-label headers and subject tags, and the names of those that went, each
 /// once. Every other byte stays.
 pub fn strip_verdicts(message: &[u8]) -> (Cow<'_, [u8]>, Vec<String>) {
     strip(message, &[])
@@ -76,16 +84,37 @@ pub fn strip_for_delivery(message: &[u8]) -> (Cow<'_, [u8]>, Vec<String>) {
     strip(message, DELIVERY_HEADERS)
 }
 
+/// The length of what filters have put in front of a subject, such as `[SPAM] `.
+pub(crate) fn tag_length(subject: &[u8]) -> usize {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| {
+        let word = r"(?:(?:possible|probable|suspected)\s+)?(?:spam|junk|phish|phishing|virus|suspicious)\??(?:[ :=(-]*[\d.]+\)?)?";
+        Regex::new(&format!(r"(?i-u)^(?:\s*[\[*{{(]+\s*{word}\s*[\]*}})]+:?)+\s*"))
+            .expect("the pattern is valid")
+    });
+    match subject.first() {
+        Some(b'[' | b'*' | b'{' | b'(') => TAG.find(subject).map_or(0, |tag| tag.end()),
+        _ => 0,
+    }
+}
+
 fn strip<'a>(message: &'a [u8], others: &[&str]) -> (Cow<'a, [u8]>, Vec<String>) {
     let (mut kept, mut copied, mut names) = (Vec::new(), 0, Vec::new());
     for field in headers(message) {
         if field.is_among(VERDICT_HEADERS)
             || field.is_among(FOLDER_HEADERS)
             || field.is_among(others)
+            // MailScanner puts the site's own name first.
+            || field.name.starts_with("X-") && field.name.contains("-MailScanner")
         {
             kept.extend_from_slice(&message[copied..field.range.start]);
             copied = field.range.end;
             names.push(field.name.to_owned());
+        } else if field.is("Subject") && tag_length(field.value) > 0 {
+            let end = field.range.start + message[field.range].trim_ascii_end().len();
+            let start = end - field.value.len();
+            kept.extend_from_slice(&message[copied..start]);
+            copied = start + tag_length(field.value);
+            names.push("a tag in the subject".into());
         }
     }
     if names.is_empty() {
@@ -109,5 +138,12 @@ mod tests {
         let (kept, names) = strip_verdicts(message);
         assert_eq!(*kept, *b"From a\nTo: b\r\n\nX-Spam: in the body\n");
         assert_eq!(names, ["X-Gmail-Labels", "x-spam-status"]);
+    }
+
+    #[test]
+    fn a_filters_tag_leaves_the_subject_and_a_lists_stays() {
+        let stripped = |message: &[u8]| strip_verdicts(message).0.into_owned();
+        assert_eq!(stripped(b"Subject: ***SPAM*** [a] b\r\n\r\n"), b"Subject: [a] b\r\n\r\n");
+        assert_eq!(stripped(b"Subject: [spam-list] b\n\n"), b"Subject: [spam-list] b\n\n");
     }
 }

@@ -84,6 +84,14 @@ pub fn note(message: &str) {
     let _ = io::stderr().write_all(text::paragraph(message).as_bytes());
 }
 
+/// For a command that starts programs, and saves as it goes.
+pub fn stop_programs_on_interrupt() -> Result<()> {
+    Ok(ctrlc::set_handler(|| {
+        note("Stopped. The same command goes on from here.");
+        mailtrial_connectors::exit_with_programs(130)
+    })?)
+}
+
 /// One argument of a command for the user to type.
 pub fn quoted(argument: &str) -> String {
     shlex::try_quote(argument).map_or_else(|_| argument.into(), String::from)

@@ -9,7 +9,7 @@ use mailtrial_model::{
     figures::{count, percent},
     gate::{Check, Decision},
     plan::Scope,
-    report::Rate,
+    report::{ProductReport, Rate},
 };
 use serde::Serialize;
 
@@ -75,6 +75,16 @@ impl LimitFlags {
 }
 
 impl Standing {
+    pub fn of(product: ProductReport) -> Standing {
+        Standing {
+            decision: product.decision().unwrap_or(Decision::Undecided),
+            name: product.name,
+            fnr: product.last.fnr,
+            fpr: product.last.fpr,
+            checks: product.checks,
+        }
+    }
+
     /// Says how the product stands with each limit, and then both of its rates.
     pub fn describe(&self, document: &mut Document, opening: &str) {
         document.paragraph(format!("{} {opening}", self.name));
@@ -87,8 +97,9 @@ impl Standing {
 pub fn both_rates(subject: &str, fnr: Option<Rate>, fpr: Option<Rate>) -> String {
     let [misses, false_alarms] = Label::ALL.map(|label| match label.pick(fnr, fpr) {
         Some(rate) => format!(
-            "{} {} of {} ({}; {} to {})",
+            "{} {}{} of {} ({}; {} to {})",
             label.error_verb(),
+            if rate.estimated { "an estimated " } else { "" },
             count(rate.k),
             label.counted(rate.n),
             percent(rate.rate),

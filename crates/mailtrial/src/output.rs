@@ -5,7 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
+use mailtrial_ledger::Trial;
 use mailtrial_model::report::Report;
 use serde::Serialize;
 
@@ -34,6 +35,21 @@ pub struct Output {
 }
 
 impl Output {
+    /// Refuses to write over any of these.
+    pub fn spare<'a>(&self, inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
+        let outputs = [&self.html, &self.markdown].into_iter().flatten();
+        let outputs: Vec<_> = outputs.flat_map(|path| path.canonicalize()).collect();
+        for input in inputs.filter(|_| !outputs.is_empty()) {
+            let is_output = input.canonicalize().is_ok_and(|input| outputs.contains(&input));
+            ensure!(
+                !is_output,
+                "{} is an input. Write the report to another file",
+                input.display()
+            );
+        }
+        Ok(())
+    }
+
     pub fn write(&self, context: &Context, report: &Report) -> Result<()> {
         self.write_with(context, report, report, Document::default())
     }
@@ -81,6 +97,7 @@ pub fn save_document(path: &Path, document: &render::Document) -> Result<()> {
 
 /// Replaces the file in one step, so that it is never seen half written.
 pub fn save(path: &Path, content: &[u8]) -> Result<()> {
+    ensure!(!Trial::owns(path), "{} is part of a trial. Write to another file", path.display());
     let write = || -> std::io::Result<()> {
         // A device or a pipe, such as /dev/stdout, must be written to and not replaced.
         if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {

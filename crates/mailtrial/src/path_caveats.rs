@@ -1,4 +1,4 @@
-//! Doubts about the way that mail reached a product, which only the ledger knows.
+//! Doubts about the way that mail reached a product, or verdicts the trial, which only the ledger knows.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,12 +17,33 @@ const SAMPLE: usize = 1000;
 
 pub fn find(trial: &Trial, loaded: &Loaded) -> Result<Vec<Caveat>> {
     let mut caveats = unproven(trial)?;
+    caveats.extend(imports(trial, loaded)?);
     for column in &loaded.rows.products {
         caveats.extend(gaps(trial, &column.name)?);
         if trial.plan.products.get(&column.name).is_some_and(|product| product.can_replay()) {
             caveats.extend(own_lists(trial, &column.name)?);
             caveats.extend(swayed(trial, loaded, column)?);
         }
+    }
+    Ok(caveats)
+}
+
+/// A bundle carries these, so they name no file. `status` does.
+pub fn imports(trial: &Trial, loaded: &Loaded) -> Result<Vec<Caveat>> {
+    let lost = format!(
+        "This result is incomplete: {} could not be imported. Mend the table, and import it again under \
+         the same name.",
+        counted(loaded.rows.lost, "row", "rows"),
+    );
+    let mut caveats =
+        Vec::from_iter((loaded.rows.lost > 0).then(|| Caveat::new(CaveatKind::FailedRows, lost)));
+    for (name, _) in trial.checks(Check::Contradicted)? {
+        let message = format!(
+            "Rows of {name} both flag and pass the same mail, and the worse counts. If they are recipients \
+             or later events, import them under a new name with --column recipient=NAME or time=NAME."
+        );
+        let is_in_plan = trial.plan.products.contains_key(&name);
+        caveats.extend(is_in_plan.then(|| Caveat::new(CaveatKind::AmbiguousRows, message)));
     }
     Ok(caveats)
 }
@@ -49,11 +70,14 @@ fn gaps(trial: &Trial, name: &str) -> Result<Option<Caveat>> {
     let gaps = trial.gaps(name)?;
     let which =
         if gaps.len() > 1 { format!("the last of {} gaps is ", gaps.len()) } else { String::new() };
+    let remedy = match trial.plan.products[name].is_imported()
+        && !trial.plan.products[name].is_monitored()
+    {
+        true => "Export what is lacking, and import it",
+        false => "Keep `mailtrial watch` running, or run it more often",
+    };
     Ok(gaps.last().map(|last| {
-        let message = format!(
-            "The evidence of {name} is incomplete: {which}{last}. Keep `mailtrial watch` running, or \
-             run it more often."
-        );
+        let message = format!("The evidence of {name} is incomplete: {which}{last}. {remedy}.");
         Caveat::new(CaveatKind::Gap, message)
     }))
 }

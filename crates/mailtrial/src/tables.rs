@@ -58,6 +58,10 @@ pub struct Tables {
     #[arg(long, value_name = "DOMAIN", value_delimiter = ',', help_heading = HEADING)]
     own_domain: Vec<String>,
 
+    /// The product that delivered the mail. Every product's window opens at its first row
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    tenant: Option<String>,
+
     /// The sheet to read, where a workbook has several tables
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     sheet: Option<String>,
@@ -79,7 +83,7 @@ impl Tables {
         let mut tables = Vec::new();
         for table in self.named() {
             match files(&table)? {
-                Some(files) => tables.extend(table.parts(files)?),
+                Some(files) => tables.extend(table.part_files(files)?),
                 None => tables.push(table),
             }
         }
@@ -108,6 +112,7 @@ impl Tables {
             listed: self.listed,
             absent: self.absent.clone(),
             domains: self.own_domain.clone(),
+            tenant: self.tenant.clone(),
             ..Options::default()
         };
         let network_ids = NetworkIds::of(tables.into(), options.clone(), move |take| {
@@ -146,7 +151,7 @@ fn zone(text: &str) -> Result<TimeZone> {
 
 /// The counts on both sides. The examples are in the caveats.
 pub fn describe(document: &mut Document, findings: &Findings) {
-    let Findings { account, labels, products } = findings;
+    let Findings { account, labels, products, .. } = findings;
     document.paragraph(format!(
         "Of {}, {} read, {} skipped and {} failed. {} a label. The unit is the message: of its \
          recipients and repeated rows, the worst counts.",

@@ -25,6 +25,24 @@ impl Cover {
     pub const SOME_LATER: &str = "some later events";
     /// Deliveries whose later events are in another table.
     pub const LATER_DUE: &str = "later events due";
+    /// The times that a table of flagged mail or of purges was probably exported for.
+    pub const PLAUSIBLE: &str = "plausible";
+
+    /// Such a table says nothing of quiet times, so its rows vouch for a little beyond them: two days,
+    /// or as long as would hold a dozen more. A few rows, or rows without times, rule out no time.
+    pub fn plausible(product: &str, times: Option<Range<i64>>, rows: u64) -> Cover {
+        let span = times.filter(|_| rows >= 20).map_or(i64::MIN..i64::MAX, |times| {
+            let slack = ((times.end - times.start) / rows as i64 * 12).max(48 * ROOM);
+            times.start - slack..times.end + slack
+        });
+        Cover { product: product.into(), log: Cover::PLAUSIBLE.into(), span }
+    }
+
+    /// From the first delivery in any tenant's log to the last.
+    pub fn delivered(covers: &[Cover]) -> Option<Range<i64>> {
+        let logs = covers.iter().filter(|cover| cover.log == Cover::DELIVERIES);
+        logs.map(|cover| cover.span.clone()).collect::<Spans>().extent()
+    }
 
     pub fn spans(covers: &[Cover], product: &str, logs: &[&str]) -> Spans {
         let is_wanted = |cover: &&Cover| {
@@ -43,6 +61,19 @@ impl Cover {
         if spans(&[Cover::LATER, Cover::SOME_LATER]).extent().is_none() {
             let reason = "no export has EmailPostDeliveryEvents, so late catches count as misses";
             missing.extend(spans(&[Cover::LATER_DUE]).extent().map(|due| (due, reason)));
+        }
+        let (due, reason) = match deliveries.extent() {
+            Some(_) => (
+                spans(&[Cover::LATER_DUE]).extent(),
+                "no export has any later event, so late catches count as misses",
+            ),
+            None => {
+                (Cover::delivered(covers), "its tables have no row, so that mail has no verdict")
+            }
+        };
+        if let Some(due) = due.filter(|_| spans(&[Cover::PLAUSIBLE]).extent().is_some()) {
+            let holes = spans(&[Cover::PLAUSIBLE, Cover::LATER]).holes(due);
+            missing.extend(holes.into_iter().map(|hole| (hole, reason)));
         }
         missing
     }

@@ -70,6 +70,13 @@ pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// For what users typed, in what others will read.
+pub fn without_addresses(text: &str) -> String {
+    let words: Vec<_> =
+        text.split(' ').map(|word| if word.contains('@') { "[address]" } else { word }).collect();
+    words.join(" ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Column, Label, Plan,
+    figures::without_addresses,
     plan::{Change, changes},
     report::Caveat,
 };
@@ -66,6 +67,17 @@ pub enum Act {
     Export,
 }
 
+impl Act {
+    /// Without any address in its reason.
+    pub fn public(&self) -> Act {
+        let mut act = self.clone();
+        if let Act::Amend { reason } | Act::Relabel { reason, .. } = &mut act {
+            *reason = without_addresses(reason);
+        }
+        act
+    }
+}
+
 /// What a trial knows of a message besides its row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -76,7 +88,10 @@ pub struct Background {
     /// Older than the plan's `stale_after` when the filters saw it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_stale: bool,
-    /// The label that it had before a review changed it.
+    /// After the lock, and with its label unchanged, it got another category, campaign or source.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_regrouped: bool,
+    /// The label that it had before a review changed it, or after the lock a source did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_label: Option<Label>,
 }
@@ -110,17 +125,22 @@ impl<'a> Log<'a> {
     }
 
     fn settle(self, with_amendments: bool) -> Option<Plan> {
-        let mut agreed: Option<Plan> = None;
+        let (mut agreed, mut have_run) = (None::<Plan>, Vec::new());
         for (event, plan) in self.with_plans() {
             match (&event.act, &mut agreed) {
                 (Act::Lock { .. }, None) => agreed = Some(plan.clone()),
                 (Act::Amend { .. }, Some(_)) if with_amendments => agreed = Some(plan.clone()),
-                (Act::Run { product }, Some(agreed)) => {
-                    let settings = plan.products.get(product).cloned().unwrap_or_default();
-                    agreed.products.entry(product.clone()).or_insert(settings);
-                }
+                (Act::Run { product }, Some(_)) => have_run.push(product),
                 _ => {}
             }
+            // An import writes its product into the plan just after the run.
+            have_run.retain(|name| {
+                let Some((agreed, product)) = agreed.as_mut().zip(plan.products.get(*name)) else {
+                    return true;
+                };
+                agreed.products.entry(name.to_string()).or_insert_with(|| product.clone());
+                false
+            });
         }
         agreed
     }

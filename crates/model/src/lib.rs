@@ -39,7 +39,7 @@ pub use fingerprint::{Key, Salt, corpus_fingerprint, hex, sha256};
 pub use history::{Act, Background, Event, History, Log};
 pub use id::normal_id;
 pub use instant::{BadInstant, Instant};
-pub use monitor::Monitor;
+pub use monitor::{Delivered, Monitor};
 pub use observation::{Moment, Observation, Timing, Verdicts, score};
 pub use origin::Origin;
 pub use plan::Plan;

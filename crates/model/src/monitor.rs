@@ -1,5 +1,7 @@
 //! The rules for live mail, which a tenant's log has delivered and other products see beside it.
 
+use std::collections::BTreeSet;
+
 use crate::{
     Actor, Cover, Label, Moment, Observation, Observed, Outcome, Spans, Timing, Unresolved,
     Verdict, Verdicts,
@@ -11,11 +13,38 @@ const MISSING: Observed = Observed::Unresolved(Unresolved::Missing);
 #[derive(Clone, Debug, Default)]
 pub struct Monitor {
     /// Whether its own rows are the deliveries.
-    is_tenant: bool,
+    pub is_tenant: bool,
     /// What it means that a message has no row.
     pub absent: Option<Observed>,
     /// The times for which all that it did is known. Empty where its evidence does not say.
     seen: Spans,
+    /// The times that its tables were probably exported for. Empty where it has no tables.
+    plausible: Spans,
+    /// Whether any product's rows are deliveries.
+    has_tenant: bool,
+}
+
+/// What a tenant did with one message.
+#[derive(Clone, Copy, Debug)]
+pub struct Delivered {
+    /// Of its first copy, in milliseconds since the Unix epoch.
+    pub time: i64,
+    /// How many copies it put in an inbox.
+    pub copies: usize,
+}
+
+impl Delivered {
+    /// Counts the copies in the tenant's own observations of the message.
+    pub fn count(&mut self, observations: impl Iterator<Item = Observation>) {
+        let inboxes = observations.filter(|one| {
+            one.observed == Observed::Outcome(Outcome::Inbox) && matches!(one.moment, Moment::At(_))
+        });
+        self.copies = self.copies.max(recipients(inboxes));
+    }
+}
+
+fn recipients(observations: impl Iterator<Item = Observation>) -> usize {
+    observations.map(|one| one.recipient).collect::<BTreeSet<_>>().len()
 }
 
 impl Monitor {
@@ -25,6 +54,8 @@ impl Monitor {
         Monitor {
             is_tenant: spans(&[Cover::DELIVERIES]).extent().is_some(),
             absent,
+            plausible: spans(&[Cover::PLAUSIBLE]),
+            has_tenant: Cover::delivered(covers).is_some(),
             seen: if is_stated {
                 spans(&[Cover::LATER, Cover::SOME_LATER])
             } else {
@@ -38,11 +69,25 @@ impl Monitor {
         self.seen.extent().map(|seen| seen.end)
     }
 
-    /// The verdicts on a message that the tenant delivered at this time.
+    /// The verdicts on a message that is in no tenant's log. Beside one, a list's silence says nothing
+    /// of such mail, which may be internal, or another list's slip.
+    pub fn verdicts_without_delivery(
+        &self,
+        label: Label,
+        observations: &mut [Observation],
+        timing: &Timing,
+    ) -> Verdicts {
+        match observations.is_empty() && self.has_tenant {
+            true => Verdicts::at_once(MISSING.into()),
+            false => Verdicts::of_imported(label, observations, self.absent, timing),
+        }
+    }
+
+    /// The verdicts on a message that the tenant delivered.
     pub fn verdicts(
         &self,
         label: Label,
-        delivered: i64,
+        Delivered { time: delivered, copies }: Delivered,
         observations: &mut Vec<Observation>,
         timing: &Timing,
     ) -> Verdicts {
@@ -51,6 +96,22 @@ impl Monitor {
         let timing = Timing { as_of, ..*timing };
         let is_list = matches!(self.absent, Some(Observed::Outcome(_)));
         if !self.is_tenant {
+            // A list that names fewer recipients than got the message has left some copies alone.
+            // They are counted and not matched, since the two sides may use different aliases.
+            if let (Some(observed @ Observed::Outcome(_)), false) =
+                (self.absent, observations.is_empty())
+                && observations.iter().all(|one| one.recipient != 0)
+                && recipients(observations.iter().copied()) < copies
+            {
+                let (moment, actor) = (Moment::Delivery, Actor::Product);
+                observations.push(Observation {
+                    recipient: 0,
+                    observed,
+                    moment,
+                    actor,
+                    score: None,
+                });
+            }
             open_at(delivered, observations);
         }
         let mut verdicts = match observations.iter().any(|one| one.actor == Actor::Product) {
@@ -61,10 +122,13 @@ impl Monitor {
         let closes = delivered.saturating_add(timing.window);
         let has_window = is_list || observations.iter().any(|one| one.moment.time().is_some());
         let is_unseen = |end| seen.is_some() && !self.seen.holds(delivered..end);
+        let is_beyond_its_tables = seen.is_none()
+            && self.plausible.extent().is_some()
+            && !self.plausible.holds(delivered..delivered);
         // Whatever the outcome so far: leaving out only the mail that passed would flatter.
         if is_list && delivered > as_of {
             verdicts = Verdicts::default();
-        } else if is_list && is_unseen(delivered) {
+        } else if is_list && (is_unseen(delivered) || is_beyond_its_tables) {
             verdicts = Verdicts::at_once(MISSING.into());
         } else if is_list && closes > as_of {
             verdicts.last = Verdict::Pending;

@@ -81,15 +81,19 @@ impl Verdicts {
                 crate::monitor::place_later_events(copy, timing);
                 Verdicts::of_copy(label, copy, timing)
             })
-            .fold(Verdicts::default(), |a, b| Verdicts {
-                delivery: worst(label, a.delivery, b.delivery),
-                last: worst(label, a.last, b.last),
-            })
+            .fold(Verdicts::default(), |a, b| a.or_worse(b, label))
+    }
+
+    fn or_worse(self, other: Verdicts, label: Label) -> Self {
+        Verdicts {
+            delivery: worst(label, self.delivery, other.delivery),
+            last: worst(label, self.last, other.last),
+        }
     }
 
     /// The same for a product whose verdicts are imported, where a message with no row is `absent`,
     /// or else missing.
-    pub fn of_imported(
+    pub(crate) fn of_imported(
         label: Label,
         observations: &mut [Observation],
         absent: Option<Observed>,
@@ -150,6 +154,12 @@ impl Verdicts {
                     delivery: within(timing.grace.min(timing.window)),
                     last: if closed { last } else { Verdict::Pending },
                 }
+            }
+            // Nothing says whether a row without a time came before those with one.
+            Some(Moment::Delivery) if decided.clone().any(|o| o.moment.time().is_some()) => {
+                let timed = &sorted[sorted.partition_point(|o| o.moment == Moment::Delivery)..];
+                Verdicts::of_copy(label, timed, timing)
+                    .or_worse(Verdicts::at_once(at(Moment::Delivery)), label)
             }
             Some(moment) => Verdicts::at_once(at(moment)),
         };
@@ -265,6 +275,12 @@ mod tests {
             "inbox, inbox",
         );
         check(Legit, "1 quarantine 0, 1 inbox 50 admin", "quarantine, quarantine");
+    }
+
+    #[test]
+    fn beside_timed_rows_one_without_a_time_can_only_make_it_worse() {
+        check(Attack, "1 inbox 0, 1 junk", "inbox, inbox");
+        check(Legit, "1 inbox 0, 1 junk", "junk, junk");
     }
 
     #[test]

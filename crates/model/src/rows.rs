@@ -17,6 +17,8 @@ pub struct Rows {
     /// In a bundle of live mail: each message's place in the two orders of the draw, since the lots
     /// that they follow from are hidden.
     pub turns: Vec<[u32; 2]>,
+    /// Rows of tables that could not be read. A gate allows for each being an error.
+    pub lost: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

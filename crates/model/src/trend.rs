@@ -7,7 +7,7 @@ use mailtrial_stats::shifts;
 use serde::Serialize;
 
 use crate::{
-    Campaigns, Label, Plan, ProductTally, Rows, Verdict,
+    Campaigns, Label, Part, Plan, ProductTally, Rows, Verdict,
     figures::{one_in, percent},
     report::Rate,
 };
@@ -16,6 +16,8 @@ use crate::{
 pub struct Trend {
     pub products: Vec<ProductTrend>,
     pub alerts: Vec<Alert>,
+    /// Whether there are rates or reported errors in which a change could be looked for.
+    pub is_tested: bool,
     /// Messages without a time or a date, which are in no week.
     pub undated: u64,
 }
@@ -72,6 +74,9 @@ struct Counts {
     /// By label: errors in all labelled mail, and in the mail that may be rated.
     known: [Share; 2],
     rated: [Share; 2],
+    /// The same in mail that no review drew. How many errors a review finds in a week depends on
+    /// where its labels went.
+    reported: [Share; 2],
     late: Share,
 }
 
@@ -81,7 +86,8 @@ impl Trend {
         let weeks: Vec<_> = times.iter().map(|time| monday((*time)?)).collect();
         let campaigns = Campaigns::of(rows);
         let undated = weeks.iter().filter(|week| week.is_none()).count() as u64;
-        let mut trend = Trend { products: Vec::new(), alerts: Vec::new(), undated };
+        let mut trend =
+            Trend { products: Vec::new(), alerts: Vec::new(), is_tested: false, undated };
         for column in &rows.products {
             let counts = count(rows, &weeks, &ProductTally::new(rows, &campaigns, column));
             for label in Label::ALL {
@@ -93,6 +99,8 @@ impl Trend {
                     plan,
                 ));
             }
+            let mut shares = counts.values().flat_map(|week| &week.reported);
+            trend.is_tested |= shares.any(|share| share.messages.1 > 0);
             let weeks = counts.iter().map(|(week, counts)| counts.week(*week, plan)).collect();
             trend.products.push(ProductTrend { name: column.name.clone(), weeks });
         }
@@ -124,6 +132,9 @@ fn count(rows: &Rows, weeks: &[Option<Date>], tally: &ProductTally) -> BTreeMap<
         }
         let Some(is_error) = verdicts.last.is_error(label) else { continue };
         week.known[label as usize].add(is_error, campaign);
+        if !matches!(rows.part(message), Some(Part::Drawn(_))) {
+            week.reported[label as usize].add(is_error, campaign);
+        }
         week.late_catches += u64::from(label == Label::Attack && verdicts.is_late());
         if is_rated {
             week.rated[label as usize].add(is_error, campaign);
@@ -196,7 +207,7 @@ fn alerts(
         if has_rate {
             week.rated[index].once()
         } else {
-            (week.known[index].once().0, week.messages)
+            (week.reported[index].once().0, week.messages)
         }
     };
     let (days, points): (Vec<_>, Vec<_>) =

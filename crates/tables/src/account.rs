@@ -70,6 +70,10 @@ pub struct Example {
 }
 
 impl Account {
+    pub fn has_cover(&self, log: &str) -> bool {
+        self.covers.iter().any(|cover| cover.log == log)
+    }
+
     pub fn total(accounts: &[Account]) -> Account {
         let mut total = Account::default();
         for account in accounts {
@@ -104,6 +108,10 @@ impl Span {
             .into_iter()
             .flatten()
             .for_each(|time| self.include(Moment::At(time)));
+    }
+
+    pub fn range(self) -> Option<std::ops::Range<i64>> {
+        Some(self.first_time?..self.last_time?)
     }
 
     pub fn timestamps(self) -> Option<(Timestamp, Timestamp)> {
@@ -150,9 +158,9 @@ impl fmt::Display for Example {
         match (&self.id, place, &self.problem) {
             (_, Some(place), Some(problem)) => write!(formatter, "{place}: {problem}"),
             (Some(id), Some(place), None) => write!(formatter, "{id} in {place}"),
-            (id, place, _) => {
-                formatter.write_str(id.as_ref().or(place.as_ref()).map_or("", String::as_str))
-            }
+            (id, place, _) => formatter.write_str(
+                id.as_ref().or(place.as_ref()).or(self.table.as_ref()).map_or("", String::as_str),
+            ),
         }
     }
 }

@@ -19,6 +19,9 @@ pub struct Findings {
     pub account: Account,
     pub labels: LabelFindings,
     pub products: Vec<ProductFindings>,
+    /// Whether a tenant's log says when the mail was delivered.
+    #[serde(skip)]
+    pub has_deliveries: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -73,6 +76,9 @@ impl Findings {
         check_folders(accounts)?;
         for product in &self.products {
             let ProductFindings { name, without_row, .. } = product;
+            let is_own_log = |cover: &Cover| {
+                cover.product.eq_ignore_ascii_case(name) && cover.log != Cover::PLAUSIBLE
+            };
             let is_presumed = matches!(product.absent, Some(Observed::Outcome(_)));
             if is_presumed && self.account.failed.count > 0 {
                 return Err(Error::new(format!(
@@ -84,7 +90,7 @@ impl Findings {
                 product.check_matched()?;
             }
             if product.absent.is_none()
-                && !self.account.covers.iter().any(|cover| cover.product.eq_ignore_ascii_case(name))
+                && !self.account.covers.iter().any(is_own_log)
                 && !product.has_inbox
                 && product.messages > 0
                 && without_row.count > 0
@@ -172,7 +178,10 @@ impl Findings {
                 &product.unmatched,
                 "row",
                 "rows",
-                &format!("From {name}, about mail that has no label"),
+                &format!(
+                    "From {name}, about mail that has no label{}",
+                    if self.has_deliveries { " and is in no tenant's log" } else { "" }
+                ),
                 "If it should have one, compare the ids on both sides",
             );
             tell(
@@ -211,6 +220,15 @@ impl Findings {
                 &remedy,
             );
         }
+        let timed: Vec<_> = self.products.iter().filter(|own| own.span.range().is_some()).collect();
+        if !self.has_deliveries && (timed.len() > 1 || timed.iter().any(|own| own.absent.is_some()))
+        {
+            caveats.push(Caveat::new(
+                CaveatKind::DoubtfulRows,
+                "Each product's window opens at its own first row, so one that acts late may pass for \
+                 prompt. If this is live mail, name the product that delivered it with --tenant NAME.",
+            ));
+        }
         caveats.extend(account.cut_short.iter().map(|table| {
             let message = format!(
                 "{table} stops exactly at the portal's limit on rows, so it is cut short and this result is \
@@ -221,8 +239,8 @@ impl Findings {
         if !account.skipped.is_empty() {
             let reasons =
                 account.skipped.iter().map(|(reason, rows)| format!("{} ({reason})", count(*rows)));
-            let remedy =
-                if account.covers.is_empty() { " Fill in any that should count." } else { "" };
+            let is_log = account.covers.iter().any(|cover| cover.log != Cover::PLAUSIBLE);
+            let remedy = if is_log { "" } else { " Fill in any that should count." };
             let message = format!("Rows skipped: {}.{remedy}", list(reasons));
             caveats.push(Caveat::new(CaveatKind::SkippedRows, message));
         }

@@ -16,7 +16,7 @@ impl Table {
     }
 
     /// The part files of this folder, in order of their names. `files` is as [`Table::files`] gives it.
-    pub fn parts(&self, mut files: Vec<String>) -> Result<Vec<Table>> {
+    pub fn part_files(&self, mut files: Vec<String>) -> Result<Vec<Table>> {
         let refusal = |problem: String| Error::new(problem).within(&self.name);
         files.iter().try_for_each(|file| check(file)).map_err(refusal)?;
         files.retain(|file| !file.split('/').any(is_hidden));

@@ -25,6 +25,8 @@ pub struct Options {
     pub unknown: Option<Observed>,
     /// The user's own, for logs that give no direction.
     pub domains: Vec<String>,
+    /// The product whose first rows are the deliveries, in tables of our own layout.
+    pub tenant: Option<String>,
     pub network_ids: crate::NetworkIds,
 }
 
@@ -68,6 +70,11 @@ impl Options {
 
     /// Refuses an option that no table had a use for: a slip in it would otherwise go unseen.
     pub fn check_all_used(&self, accounts: &[Account], products: &[&str]) -> Result<()> {
+        if let Some(tenant) = &self.tenant
+            && !accounts.iter().any(|account| account.has_cover(mailtrial_model::Cover::DELIVERIES))
+        {
+            return Err(Error::new(format!("--tenant: no row of {tenant} has a time")));
+        }
         for (role, name) in self.columns.iter().filter(|(_, name)| !name.is_empty()) {
             let mut used = accounts.iter().flat_map(|account| &account.columns);
             if !used.any(|column| fold(column) == fold(name)) {

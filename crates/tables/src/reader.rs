@@ -122,7 +122,7 @@ impl Reader<'_, '_> {
     }
 
     fn finish(mut self) -> Result<Account> {
-        if self.is_empty_part() {
+        if self.is_empty_part_file() {
             return Ok(self.output.account);
         }
         if self.layout.is_none() {
@@ -149,7 +149,7 @@ impl Reader<'_, '_> {
                 Err(Error { row: *row, ..Error::new(format!("{problem}. No row could be read")) })
             }
             // A quiet week has no purges.
-            _ if account.covers.len() == 1 && account.covers[0].log == Cover::SOME_LATER => {
+            _ if account.has_cover(Cover::SOME_LATER) && !account.has_cover(Cover::DELIVERIES) => {
                 Ok(account)
             }
             _ if account.rows == 0 => Err(Error::new("it has a header and no rows")),
@@ -158,7 +158,7 @@ impl Reader<'_, '_> {
     }
 
     /// Spark and its like write a part file for a task that had no rows.
-    fn is_empty_part(&self) -> bool {
+    fn is_empty_part_file(&self) -> bool {
         let Account { read, failed, skipped, .. } = &self.output.account;
         let has_rows = read + failed.count > 0 || !skipped.is_empty() || !self.undated.is_empty();
         let is_understood = self.layout.is_some() || self.likeliest.is_empty();

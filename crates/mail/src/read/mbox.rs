@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use jiff::civil::Date;
 use memchr::memmem::{self, Finder};
 
 use super::{
@@ -63,21 +64,35 @@ fn separator(text: &[u8]) -> Option<Shape> {
     if block.starts_with(b">From ") {
         block = &block[first_line(block).len()..];
     }
-    field_name(block)?;
+    // After a whole separator, one broken line does not make the headers unbelievable.
+    let is_field = |line: &[u8]| field_name(line).is_some();
+    let is_broken = !is_field(block);
+    if is_broken {
+        block = Some(&block[first_line(block).len()..]).filter(|next| is_field(next))?;
+    }
     let line = String::from_utf8_lossy(line);
     let words = || line.split_ascii_whitespace().map(|word| word.trim_end_matches(','));
-    let is_dated = words().any(|word| WEEKDAYS.contains(&word))
-        && words().any(|word| MONTHS.contains(&word))
-        && line.contains(':');
+    let is_iso_date = |word: &str| word.get(..10).is_some_and(|date| date.parse::<Date>().is_ok());
+    let is_dated = line.contains(':')
+        && (words().any(|word| WEEKDAYS.contains(&word))
+            && words().any(|word| MONTHS.contains(&word))
+            || words().count() <= 4 && words().any(is_iso_date));
+    let mut may_break = is_dated && words().count() <= 7;
+    if is_broken && !std::mem::take(&mut may_break) {
+        return None;
+    }
     let is_prose = |word: &str| {
         word.contains(char::is_lowercase)
             && !word.contains(|letter: char| letter == '@' || letter.is_ascii_digit())
     };
 
-    // Only an unbroken run of fields counts, which also keeps the search for separators linear.
+    // Only a run of fields counts, which also keeps the search for separators linear.
     let (mut end, mut fields, mut has_mail_field, mut has_transport_field) = (0, 0, false, false);
     for field in headers(block) {
-        if field.range.start != end || has_mail_field && (is_dated || has_transport_field) {
+        let is_past_one_line = field.range.start == end + first_line(&block[end..]).len();
+        if field.range.start != end && !(is_past_one_line && std::mem::take(&mut may_break))
+            || has_mail_field && (is_dated || has_transport_field)
+        {
             break;
         }
         (end, fields) = (field.range.end, fields + 1);
@@ -207,7 +222,11 @@ impl Splitter<'_> {
             };
             from = at + 1;
             let before = text[..at].strip_suffix(BYTE_ORDER_MARK).unwrap_or(&text[..at]);
-            if !before.ends_with(b"\n") || !self.separates(at) {
+            // Files that were joined by `cat` may lack the line feed, but quoted separators must stay.
+            let may_be_joined = before.last().is_some_and(|byte| !b" \t>-:\"|".contains(byte))
+                && text[at..].starts_with(b"From ")
+                && filed(&text[at..text.len().min(at + SEPARATOR_BYTES)]).is_some();
+            if !(before.ends_with(b"\n") || may_be_joined) || !self.separates(at) {
                 continue;
             }
             match delimiter.as_deref().and_then(|delimiter| self.part_end(delimiter, inside_to, at))
@@ -276,6 +295,10 @@ fn unpack(piece: &[u8], quoting: Quoting) -> Mail {
     let mut message = piece.strip_suffix(BYTE_ORDER_MARK).unwrap_or(piece);
     if field_name(message).is_none() {
         message = &message[first_line(message).len()..];
+        let (first, rest) = message.split_at(first_line(message).len());
+        if is_blank(first) && starts_like_mail(rest) {
+            message = rest;
+        }
     }
     let last_line = message.strip_suffix(b"\n").and_then(|text| memchr::memrchr(b'\n', text));
     if let Some(end) = last_line.filter(|end| is_blank(&message[end + 1..])) {

@@ -131,3 +131,15 @@ fn a_message_past_the_limit_fails_alone() {
     let items = collect(&Options::default(), |reader| reader.stream("input", &mut input));
     assert_eq!(outline(&items), ["MessageSize", "2"]);
 }
+
+#[test]
+fn a_whole_separator_splits_despite_one_broken_line_or_a_missing_line_feed() {
+    let first = format!("{SEPARATOR}{}", message("1"));
+    for broken in ["garbage\n", "\n", "X-Long: a\nunindented\n"] {
+        let items = read(format!("{first}\n{SEPARATOR}{broken}{}", message("2")));
+        assert_eq!(items.len(), 2, "{broken}");
+    }
+    check(&format!("{first}last word{SEPARATOR}{}", message("2")), &["1", "2"]);
+    check(&format!("{first}\nFrom root 2026-03-02 10:00:00\n{}", message("2")), &["1", "2"]);
+    check(&format!("{first}\n> {SEPARATOR}{}", message("quoted")), &["1"]);
+}

@@ -2,7 +2,7 @@ use anyhow::{Result, ensure};
 use mailtrial_model::{
     Instant,
     gate::Decision,
-    report::{CaveatKind, ProductReport, Report},
+    report::{CaveatKind, Report},
 };
 use serde_json::json;
 
@@ -76,7 +76,8 @@ impl Check {
             ]
             .contains(&caveat.kind)
         });
-        let standings: Vec<_> = report.products.into_iter().map(standing).collect();
+        report.add_caveats(crate::path_caveats::imports(&trial, &loaded)?);
+        let standings: Vec<_> = report.products.into_iter().map(Standing::of).collect();
         let decision = standings.iter().map(|standing| standing.decision).max();
         let json =
             json!({ "decision": decision, "products": standings, "caveats": report.caveats });
@@ -97,15 +98,5 @@ impl Check {
             document
         })?;
         Ok(gate::exit(standings.iter()))
-    }
-}
-
-fn standing(product: ProductReport) -> Standing {
-    Standing {
-        decision: product.decision().unwrap_or(Decision::Undecided),
-        name: product.name,
-        fnr: product.last.fnr,
-        fpr: product.last.fpr,
-        checks: product.checks,
     }
 }

@@ -2,8 +2,9 @@ use std::{path::PathBuf, str::FromStr};
 
 use anyhow::{Context as _, Result, ensure};
 use mailtrial_model::{
-    Count, Fraction, Label, Limit,
+    Count, Fraction, Label, Limit, Plan, Report,
     figures::{one_in, percent},
+    gate::Check,
     gate::{
         Evidence,
         claim::{self, Audit, Denominator, Support},
@@ -106,6 +107,14 @@ struct Errors {
     n: u64,
 }
 
+/// The user's evidence on one rate.
+#[expect(clippy::large_enum_variant, reason = "there are only two")]
+enum Own {
+    Counted(Evidence<'static>),
+    /// From a review of live mail.
+    Estimated(Option<Rate>),
+}
+
 #[derive(Serialize)]
 struct Audited {
     #[serde(flatten)]
@@ -135,12 +144,22 @@ impl Claim {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let claim = self.stated()?;
         let (own, confidence) = self.own(context)?;
-        let confidence = self.confidence.unwrap_or(confidence);
+        let check = own.as_ref().map(|own| {
+            move |label: Label, limit| match &own[label as usize] {
+                Own::Counted(evidence) => Check::new(evidence, limit, confidence),
+                Own::Estimated(rate) => {
+                    Check::of_estimate(Scope { label, category: None }, *rate, limit, confidence)
+                }
+            }
+        });
         let audited = Audited {
-            audit: claim.audit(own.as_ref(), confidence)?,
-            own: own.map(|[fnr, fpr]| OwnRates {
-                fnr: fnr.rate(confidence),
-                fpr: fpr.rate(confidence),
+            audit: claim.audit(check.as_ref().map(|check| check as _), confidence)?,
+            own: own.map(|own| {
+                let [fnr, fpr] = own.map(|own| match own {
+                    Own::Counted(evidence) => evidence.rate(confidence),
+                    Own::Estimated(rate) => rate,
+                });
+                OwnRates { fnr, fpr }
             }),
         };
         context.print(&audited, || document(&audited))?;
@@ -173,24 +192,30 @@ impl Claim {
         })
     }
 
-    fn own(&self, context: &Context) -> Result<(Option<[Evidence<'static>; 2]>, Confidence)> {
+    fn own(&self, context: &Context) -> Result<(Option<[Own; 2]>, Confidence)> {
         let Some(name) = &self.product else {
             let evidence = Label::ALL.map(|label| {
                 let Errors { k, n } =
                     label.pick(self.own_misses, self.own_false_alarms).unwrap_or_default();
-                Evidence::of_counts(label, k, n)
+                Own::Counted(Evidence::of_counts(label, k, n))
             });
             let is_given = self.own_misses.or(self.own_false_alarms).is_some();
-            return Ok((is_given.then_some(evidence), Confidence::default()));
+            return Ok((is_given.then_some(evidence), self.confidence.unwrap_or_default()));
         };
         let trial = context.open()?;
         product::find(&trial.plan, name)?;
         let rows = trial.load(None)?.rows;
-        let column = rows.products.iter().find(|column| column.name == *name);
-        let evidence = column.map(|column| {
-            Label::ALL.map(|label| Evidence::of(&rows, column, Scope { label, category: None }))
+        let confidence = self.confidence.unwrap_or(trial.plan.confidence);
+        let report = Report::new(&rows, &Plan { confidence, ..trial.plan.clone() });
+        let is_live = report.stream.is_some_and(|stream| stream.leads);
+        let found = rows.products.iter().zip(&report.products).find(|(own, _)| own.name == *name);
+        let own = found.map(|(column, product)| {
+            Label::ALL.map(|label| match is_live {
+                true => Own::Estimated(product.last.rate(label).copied()),
+                false => Own::Counted(Evidence::of(&rows, column, Scope { label, category: None })),
+            })
         });
-        Ok((evidence, trial.plan.confidence))
+        Ok((own, confidence))
     }
 }
 

@@ -57,7 +57,7 @@ pub struct Forget {
 impl Forget {
     pub fn run(self, context: &Context) -> Result<Exit> {
         // A right to be forgotten does not wait for an amendment.
-        let trial = Trial::open_to_amend(&context.folder()?)?;
+        let mut trial = Trial::open_to_amend(&context.folder()?)?;
         let (doomed, shared) = self.select(&trial)?;
         let what = match self.bodies_only {
             true => format!("the stored mail of {}", messages(doomed.len() as u64)),
@@ -67,11 +67,18 @@ impl Forget {
             json!({ "forgotten": doomed.len(), "bodies_only": self.bodies_only, "kept": shared });
         if !doomed.is_empty() || shared > 0 {
             confirm(self.yes, &format!("This removes {what}, and cannot be undone."))?;
+            let sources = trial.sources()?;
             trial.forget(&Forgetting {
                 messages: doomed,
                 source: self.source,
                 bodies_only: self.bodies_only,
             })?;
+            let left = trial.sources()?;
+            for (_, source) in &sources {
+                if left.iter().all(|(_, kept)| kept.name != source.name) {
+                    trial.remove_consent(&source.name)?;
+                }
+            }
         }
         context.print(&result, || {
             let mut document = Document::saying(format!(

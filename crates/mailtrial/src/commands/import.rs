@@ -120,6 +120,7 @@ fn document(imported: &Imported, caveats: &[Caveat], context: &Context) -> Docum
     describe(&mut document, &imported.join);
     document.list(caveats.iter().map(|caveat| caveat.message.clone()));
     let next = match imported.join.labels.messages {
+        0 if imported.join.has_deliveries => "status",
         0 => "import --labels TABLE",
         _ => "report",
     };

@@ -57,6 +57,7 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        crate::context::stop_programs_on_interrupt()?;
         let mut trial = context.open_to_write()?;
         ensure!(
             self.until_decided || !self.limits.are_given(),

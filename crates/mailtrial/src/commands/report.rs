@@ -47,7 +47,8 @@ impl Report {
 /// The report of the rows, with what only the ledger knows.
 pub fn of_trial(trial: &Trial, loaded: &Loaded, as_of: Option<i64>) -> Result<report::Report> {
     let history = history(trial, loaded, as_of)?;
-    Ok(report::Report::of_trial(&loaded.rows, &trial.plan, &trial.plan.public(), &history))
+    let (plan, corpus) = (&trial.plan, || trial.corpus_fingerprint(loaded));
+    Ok(report::Report::of_trial(&loaded.rows, plan, &plan.public(), &history, corpus))
 }
 
 /// What only the ledger knows. Bundles carry it, so its caveats must hold nothing private.

@@ -24,7 +24,7 @@ use crate::{
   mailtrial review --goal rates --export sample.csv --count 200
   mailtrial review --import sample.csv")]
 pub struct Review {
-    /// What the labels are for [default: compare; rates with one product; labels with no live mail]
+    /// What the labels are for [default: compare; rates with one product or with --behind; labels with no live mail]
     #[arg(long)]
     goal: Option<Goal>,
 

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use mailtrial_model::{Duration, Instant, Plan, Report};
@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::{
     context::{Context, Exit},
+    gate::{self, Standing},
     output::Output,
     render::Document,
     tables::{Tables, describe},
@@ -27,7 +28,8 @@ pub struct Score {
     #[command(flatten)]
     pub tables: Tables,
 
-    /// A file like trial.toml, for confidence, weights, points, limits, costs and traffic
+    /// A file like trial.toml, for confidence, weights, points, limits, costs and traffic. With
+    /// limits, it exits as `check` does
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
 
@@ -61,6 +63,7 @@ impl Score {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let tables = self.tables.tables()?;
         ensure!(!tables.is_empty(), NO_TABLE);
+        self.output.spare(tables.iter().map(|table| Path::new(&table.name)))?;
         let plan = self.plan()?;
         let joined = join(&tables, &self.tables.options(&tables, None), &plan, self.as_of())?;
         self.report(joined, &plan, context)
@@ -84,9 +87,21 @@ impl Score {
         let mut report = Report::new(&rows, plan);
         report.caveats.splice(..0, findings.gaps().chain(findings.caveats()));
         let mut appendix = Document::default();
+        if !plan.limits.is_empty() {
+            appendix.subheading("Against the limits").list(report.products.iter().flat_map(
+                |product| {
+                    product
+                        .checks
+                        .iter()
+                        .map(|check| format!("{}: {}", product.name, check.message))
+                },
+            ));
+        }
         describe(appendix.subheading("How the tables joined"), &findings);
         let scored = Scored { report: &report, join: &findings };
         self.output.write_with(context, &report, &scored, appendix)?;
-        Ok(if findings.is_incomplete() { Exit::Incomplete } else { Exit::Done })
+        let standings: Vec<_> = report.products.into_iter().map(Standing::of).collect();
+        let exit = if plan.limits.is_empty() { Exit::Done } else { gate::exit(standings.iter()) };
+        Ok(if exit == Exit::Done && findings.is_incomplete() { Exit::Incomplete } else { exit })
     }
 }

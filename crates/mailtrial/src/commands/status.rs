@@ -1,5 +1,5 @@
 use anyhow::Result;
-use mailtrial_ledger::Loaded;
+use mailtrial_ledger::{Check, Loaded};
 use mailtrial_model::{
     Column, Label, Plan, Verdict,
     figures::{count, messages},
@@ -8,7 +8,7 @@ use mailtrial_model::{
 use serde::Serialize;
 
 use crate::{
-    context::{Context, Exit},
+    context::{Context, Exit, quoted},
     monitor::LogStanding,
     render::Document,
     replay::is_left,
@@ -78,7 +78,12 @@ impl Status {
             .map(|column| progress(column, &loaded, &trial.plan))
             .collect();
         let logs = LogStanding::all(&trial, context)?;
-        let next = next_steps(&mail, &products, context);
+        let mend = |(table, _): (String, String)| Step {
+            why: format!("Mend the rows of {table} that could not be read"),
+            command: context.command(&format!("import {}", quoted(&table))),
+        };
+        let mut next: Vec<_> = trial.checks(Check::Lost)?.into_iter().map(mend).collect();
+        next.extend(next_steps(&mail, &products, context));
         let standing =
             Standing { messages: loaded.numbers.len(), mail, products, logs, findings, next };
         context.print(&standing, || document(&standing))?;
@@ -104,7 +109,9 @@ fn progress(column: &Column, loaded: &Loaded, plan: &Plan) -> Progress {
 }
 
 fn next_steps(mail: &Mail, products: &[Progress], context: &Context) -> Vec<Step> {
-    let lacks = |label: Label| mail.labelled(label) == 0;
+    let is_live = mail.unlabelled > mail.attack + mail.legit
+        && products.iter().any(|product| product.judged > 0);
+    let lacks = |label: Label| mail.labelled(label) == 0 && !is_live;
     let steps = [
         (lacks(Label::Attack), "Add attacks", "add PATH --label attack"),
         (lacks(Label::Legit), "Add good mail", "add PATH --label legit"),
@@ -121,6 +128,7 @@ fn next_steps(mail: &Mail, products: &[Progress], context: &Context) -> Vec<Step
             "Follow the mail until its window closes",
             "watch",
         ),
+        (is_live, "Label a sample of the mail", "review"),
         (products.iter().any(|product| product.judged > 0), "Read the result", "report"),
     ];
     let due = steps.into_iter().filter(|(is_due, ..)| *is_due);

@@ -55,6 +55,7 @@ struct Watched {
 
 impl Watch {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        crate::context::stop_programs_on_interrupt()?;
         let watched = |(name, watcher)| Watched {
             name,
             watcher,

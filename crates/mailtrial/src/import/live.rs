@@ -1,11 +1,11 @@
 //! What `watch` needs of an importer: it takes a page at a time, and commits as it goes.
 
 use anyhow::Result;
-use mailtrial_ledger::{NewLabel, Number, Writer};
+use mailtrial_ledger::{NewLabel, Number};
 use mailtrial_model::Source;
 use mailtrial_tables::{Account, Delivery, Entry, Table};
 
-use super::{Importer, Place, names::Match};
+use super::{Importer, Place, RecordSource, names::Match};
 
 /// Enough to know a message by.
 const LONGEST_TEXT: usize = 200;
@@ -52,7 +52,7 @@ impl Importer<'_> {
         &mut self,
         message: Number,
         delivery: &Delivery,
-        source: Option<&mut dyn FnMut(&mut Writer) -> Result<i64>>,
+        source: Option<&mut RecordSource>,
     ) -> Result<()> {
         if let Some(source) = source
             && !self.trial.has_campaign(message)?

@@ -6,10 +6,10 @@ mod names;
 mod stamps;
 mod verdicts;
 
-use std::path::Path;
+use std::{borrow::Cow, collections::BTreeMap, path::Path};
 
 use anyhow::Result;
-use mailtrial_ledger::{Added, NewLabel, NewMessage, Number, Trial, Writer, key_of_id};
+use mailtrial_ledger::{Added, Check, NewLabel, NewMessage, Number, Trial, Writer, key_of_id};
 use mailtrial_model::{Selection, Source, plan::Product};
 use mailtrial_tables::{Account, Entry, Example, Findings, LabelFindings, Options, Table};
 use serde::Serialize;
@@ -50,6 +50,9 @@ pub struct Imported {
     pub join: Findings,
 }
 
+/// Gives a source's id. It is recorded only once a message or a label needs it.
+type RecordSource<'a> = dyn FnMut(&mut Writer) -> Result<i64> + 'a;
+
 /// A row, and its table's place among the accounts.
 #[derive(Clone, Copy)]
 struct Place {
@@ -81,7 +84,7 @@ impl<'a> Importer<'a> {
         selection: Selection,
     ) -> Result<()> {
         let named = table.folder.as_ref().unwrap_or(&table.name);
-        let file = Path::new(named).file_name().unwrap_or_default().to_string_lossy();
+        let file = file_name(named);
         let source = Source { name: source.unwrap_or(&file).into(), selection };
         let (index, options) = (self.accounts.len(), self.options);
         self.accounts.push(Account { table: table.name.clone(), ..Account::default() });
@@ -102,13 +105,12 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
-    /// `source` is recorded only once a message or a label needs it.
     fn take(
         &mut self,
         id: &[u8],
         entry: &Entry,
         place: Place,
-        source: &mut dyn FnMut(&mut Writer) -> Result<i64>,
+        source: &mut RecordSource,
     ) -> Result<()> {
         let id = String::from_utf8_lossy(id);
         let stated = entry.labelled.as_ref().map(Stated::of).transpose()?;
@@ -230,9 +232,13 @@ impl<'a> Importer<'a> {
                 problem: None,
             }
         };
-        let products = self.products.into_iter().map(|product| product.finish(&labelled, example));
+        let delivered: Vec<_> =
+            self.trial.deliveries()?.iter().map(|(number, _)| *number).collect();
+        let products = self.products.into_iter();
+        let products = products.map(|product| product.finish(&labelled, &delivered, example));
         let join = Findings {
-            products: products.collect(),
+            products: products.collect::<Result<_>>()?,
+            has_deliveries: !delivered.is_empty(),
             account: Account::total(&self.accounts),
             labels: LabelFindings { messages: labelled.len() as u64, ..self.labels.findings },
         };
@@ -243,6 +249,16 @@ impl<'a> Importer<'a> {
             let name = names.iter().find(|name| name.eq_ignore_ascii_case(&cover.product));
             self.writer.cover(name.unwrap_or(&&*cover.product), &cover.log, cover.span.clone())?;
         }
+        let mut lost = BTreeMap::<_, u64>::new();
+        for account in &self.accounts {
+            *lost.entry(file_name(&account.table)).or_default() += account.failed.count;
+        }
+        for (table, rows) in lost {
+            self.writer.record_lost(&table, rows)?;
+        }
+        for product in join.products.iter().filter(|product| product.contradicted.count > 0) {
+            self.writer.record_check(&product.name, Check::Contradicted, "")?;
+        }
         self.writer.commit()?;
         Ok(Imported {
             skipped: join.account.skipped.values().sum(),
@@ -251,6 +267,10 @@ impl<'a> Importer<'a> {
             ..self.imported
         })
     }
+}
+
+fn file_name(table: &str) -> Cow<'_, str> {
+    Path::new(table).file_name().unwrap_or_default().to_string_lossy()
 }
 
 impl Imported {

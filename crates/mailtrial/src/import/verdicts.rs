@@ -4,13 +4,18 @@ use std::hash::Hash;
 
 use anyhow::{Result, ensure};
 use mailtrial_ledger::{NewObservation, Number, Run, Trial, Writer};
-use mailtrial_model::{Actor, Moment, Observed, Outcome, Purpose, Unresolved, Verdict};
+use mailtrial_model::{
+    Actor, Moment, Observed, Outcome, Purpose, Unresolved, Verdict, figures::counted,
+};
 use mailtrial_tables::{Event, Example, ProductFindings};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::Place;
 use crate::commands::product::check_name;
+
+/// Fewer than this may all be about mail that the tenant never got.
+const FEW_ROWS: u64 = 5;
 
 pub struct Verdicts {
     pub findings: ProductFindings,
@@ -20,6 +25,11 @@ pub struct Verdicts {
     known: FxHashSet<u128>,
     /// By the hash of a copy and a moment: whether the product flagged it then.
     flags: FxHashMap<u128, bool>,
+    /// The same from earlier imports alone.
+    earlier: FxHashMap<u128, bool>,
+    /// The rows about such a copy and moment, and those of them that say something else.
+    repeated: u64,
+    changed: u64,
     with_row: FxHashSet<Number>,
     contradicted: FxHashMap<Number, Place>,
     /// The message of each row. Its label may come later in the import.
@@ -41,6 +51,9 @@ impl Verdicts {
             run: None,
             known: FxHashSet::default(),
             flags: FxHashMap::default(),
+            earlier: FxHashMap::default(),
+            repeated: 0,
+            changed: 0,
             with_row: FxHashSet::default(),
             contradicted: FxHashMap::default(),
             rows: Vec::new(),
@@ -48,6 +61,7 @@ impl Verdicts {
         trial.each_observation(name, |observation| {
             verdicts.learn(observation);
         })?;
+        verdicts.earlier = std::mem::take(&mut verdicts.flags);
         Ok(verdicts)
     }
 
@@ -86,6 +100,7 @@ impl Verdicts {
     pub fn drop_rows(&mut self) {
         self.rows.clear();
         self.flags.clear();
+        self.earlier = FxHashMap::default();
     }
 
     /// Keeps a message that has no usable row from counting as absent. A verdict supersedes this.
@@ -139,23 +154,43 @@ impl Verdicts {
         self.findings.has_inbox |= *observed == Observed::Outcome(Outcome::Inbox);
         let outcome = Verdict::from(*observed).outcome().filter(|_| *actor == Actor::Product);
         let flag = outcome.map(Outcome::is_flagged);
-        (is_new, flag.is_some_and(|flag| *self.flags.entry(copy).or_insert(flag) != flag))
+        let earlier = self.earlier.get(&copy).copied().filter(|_| *actor == Actor::Product);
+        if earlier.is_some() && *moment != Moment::Final {
+            self.repeated += 1;
+            self.changed += u64::from(is_new && earlier != flag);
+        }
+        let differs = |flag| earlier.unwrap_or(*self.flags.entry(copy).or_insert(flag)) != flag;
+        (is_new, flag.is_some_and(differs))
     }
 
-    /// `labelled` is ascending.
+    /// `labelled` and `delivered` are ascending.
     pub fn finish(
         self,
         labelled: &[Number],
+        delivered: &[Number],
         example: impl Fn(Number, Option<Place>) -> Example,
-    ) -> ProductFindings {
+    ) -> Result<ProductFindings> {
         let mut findings = self.findings;
+        let name = findings.name.clone();
+        ensure!(
+            self.changed == 0 || 2 * self.repeated < self.rows.len() as u64,
+            "{name} already has verdicts on this mail, and {} say otherwise, so this looks like another \
+             run. Verdicts are never replaced: give these a new name with --product NAME",
+            counted(self.changed, "row would", "rows would"),
+        );
         findings.rows = self.rows.len() as u64 + findings.ambiguous.count;
         for (message, place) in self.rows {
-            match labelled.binary_search(&message) {
+            match labelled.binary_search(&message).or(delivered.binary_search(&message)) {
                 Ok(_) => findings.matched += 1,
                 Err(_) => findings.unmatched.add(|| example(message, Some(place))),
             }
         }
+        ensure!(
+            delivered.is_empty() || findings.matched > 0 || findings.unmatched.count < FEW_ROWS,
+            "no id from {name} is in the tenant's log, so the two name mail differently, or cover different \
+             times. If the id is in another column, name it with --column id=NAME\n  verdicts: {}",
+            findings.unmatched.listed(),
+        );
         for message in labelled {
             match self.with_row.contains(message) {
                 true => findings.messages += 1,
@@ -165,6 +200,6 @@ impl Verdicts {
                 findings.contradicted.add(|| example(*message, Some(*place)));
             }
         }
-        findings
+        Ok(findings)
     }
 }

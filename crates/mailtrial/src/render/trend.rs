@@ -19,6 +19,9 @@ pub fn document(trend: &Trend, confidence: Confidence) -> Document {
     document.paragraph(match (weeks(trend), trend.alerts.is_empty()) {
         (0, _) => "No message has both a verdict and a time or date, so there are no weeks to show.",
         (1, _) => "There is only one week so far, and so no trend.",
+        _ if !trend.is_tested => {
+            "No change was looked for: that takes labelled samples, or users' reports, in each week."
+        }
         (_, true) => "No product's errors have changed by more than chance explains.",
         (_, false) => "Some errors have really changed. Look at what changed in the filter or the mail in that week.",
     });

@@ -78,6 +78,8 @@ impl Review {
             _ if unlabelled == 0 && draw.is_none() || !draws && draw.is_none() => Goal::Labels,
             Some(goal) => goal,
             None if !is_live => Goal::Labels,
+            // What a product adds behind another is a difference of rates.
+            None if plan.products.values().any(|product| product.behind.is_some()) => Goal::Rates,
             None if products > 1 => Goal::Compare,
             None => Goal::Rates,
         };

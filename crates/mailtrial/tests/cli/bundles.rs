@@ -148,3 +148,17 @@ fn bundles_that_are_not_shards_of_one_trial_are_refused() {
         other.run(&format!("merge b '{}'", sandbox.path("b").display())).exits(2).says(problem);
     }
 }
+
+#[test]
+fn shards_that_ran_different_filters_under_one_name_are_refused() {
+    let first = crate::mock::trial(10);
+    first.json("product add a builtin:keywords");
+    let second = copy(&first);
+    second.write("trial.toml", second.read("trial.toml").replace("keywords", "flag-nothing"));
+    for (shard, sandbox) in [(1, &first), (2, &second)] {
+        sandbox.json(&format!("replay --shard {shard}/2"));
+        sandbox.json("export part.bundle");
+    }
+    let other = second.path("part.bundle");
+    first.run(&format!("merge part.bundle {other:?}")).exits(2).says("different settings");
+}

@@ -88,3 +88,18 @@ fn forgetting_a_mislabelled_source_keeps_what_another_holds() {
     assert_eq!(sandbox.json("forget --source slip --yes")["kept"], 3);
     assert_eq!(sandbox.json("status")["mail"]["legit"], 3);
 }
+
+#[test]
+fn reasons_and_lapsed_consent_go_with_their_mail() {
+    let sandbox = crate::mock::trial(3);
+    let consent =
+        "[sources.\"mail/legit.mbox\"]\nconsent = \"Zebulon\"\nconsent_until = 2020-01-01\n";
+    sandbox.write("trial.toml", sandbox.read("trial.toml") + consent);
+    sandbox.json("product add a builtin:keywords");
+    sandbox.json("relabel legit1@example.com --label attack --reason 'Zebulon says so'");
+    assert!(holds(&sandbox, "Zebulon"));
+    assert!(!sandbox.json("report")["record"]["sources"].to_string().contains("Zebulon"));
+    sandbox.json("forget --source mail/legit.mbox --yes");
+    assert!(!holds(&sandbox, "Zebulon"));
+    sandbox.json("replay");
+}

@@ -38,6 +38,9 @@ fn an_edit_to_a_locked_plan_is_never_used_silently() {
         ("weights.bec", plan.clone() + "[weights]\nbec = 2\n"),
         ("limits.max_fpr", plan.clone() + "[limits]\nmax_fpr = \"1%\"\n"),
         ("independent", plan.clone() + "[sources.mail]\nindependent = true\n"),
+        ("fair_sample", plan.clone() + "[sources.mail]\nfair_sample = true\n"),
+        ("absent", plan.replace("[products.filter]\n", "[products.filter]\nabsent = \"junk\"\n")),
+        ("origin", plan.replace("[products.filter]\n", "[products.filter]\norigin = false\n")),
         ("products.filter", plan[..plan.find("[products.filter]").unwrap()].into()),
     ];
     for (key, edited) in edits {
@@ -227,4 +230,36 @@ fn a_vendor_gets_its_own_errors_and_nobody_elses() {
             && !index.contains("mbox")
     );
     sandbox.run("list --errors --product rival --save handout").exits(2).says("not empty");
+}
+
+#[test]
+fn labels_that_change_after_the_lock_show_with_whom_they_helped() {
+    let sandbox = locked();
+    assert!(!kinds(&sandbox).contains(&"amended".into()));
+    sandbox.write("moved.csv", "id,label,category\nattack0@example.com,attack,harmless\n");
+    sandbox.write("both.csv", "id,label\nattack10@example.com,legit\n");
+    sandbox.json("import --labels moved.csv --labels both.csv");
+    sandbox.json("export out.bundle");
+    for command in ["report", "verify out.bundle"] {
+        let record = &sandbox.json(command)["record"];
+        assert_ne!(record["corpus_fingerprint"], record["lock"]["corpus_fingerprint"]);
+        let effect = &record["relabelling"][0];
+        assert_eq!([&effect["errors_removed"], &effect["errors_added"]], [1, 0]);
+        sandbox
+            .run(command)
+            .says("After the lock, 1 message got another category")
+            .says("Errors among them: 1 of filter")
+            .says("have changed since");
+    }
+}
+
+#[test]
+fn a_list_that_comes_after_the_lock_needs_no_amendment_until_its_meaning_changes() {
+    let sandbox = locked();
+    sandbox.write("list.csv", "id\nattack1@example.com\n");
+    sandbox.json("import list.csv --absent inbox");
+    sandbox.json("export out.bundle");
+    sandbox.run("verify out.bundle").says("Mail with no row from list counts as inbox");
+    sandbox.json("import list.csv --absent missing");
+    sandbox.run("report").exits(2).says("products.list.absent from inbox to missing");
 }

@@ -6,6 +6,7 @@ mod bundles;
 mod claim;
 mod cluster;
 mod demo;
+mod doubts;
 mod folders;
 mod forget;
 mod gate;

@@ -289,3 +289,24 @@ fn after_a_kill_a_rerun_gives_the_counts_of_an_undisturbed_run() {
     assert_eq!(sandbox.json("replay")["products"][0]["judged"], 1);
     assert_eq!(counts(&sandbox, 0), [90, 10, 5, 95]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_interrupt_ends_the_commands_that_are_running() {
+    let sandbox = trial(1);
+    sandbox.json("product add slow --command 'echo $$ > id; mv id pid; sleep 600' --exit 0=junk");
+    let replay = sandbox.command("replay --jobs 1").stderr(Stdio::piped()).spawn().unwrap();
+    let wait_until = |holds: &dyn Fn() -> bool| {
+        assert!((0..1000).any(|_| holds() || {
+            thread::sleep(Duration::from_millis(10));
+            false
+        }));
+    };
+    wait_until(&|| sandbox.path("pid").exists());
+    let interrupt = format!("kill -INT {}", replay.id());
+    std::process::Command::new("sh").args(["-c", &interrupt]).status().unwrap();
+    assert_eq!(replay.wait_with_output().unwrap().status.code(), Some(130));
+    let state = format!("/proc/{}/stat", sandbox.read("pid").trim());
+    wait_until(&|| !std::fs::read_to_string(&state).is_ok_and(|state| state.contains(") S ")));
+    assert_eq!(sandbox.json("status")["products"][0]["not_run"], 2);
+}

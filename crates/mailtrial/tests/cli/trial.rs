@@ -117,3 +117,14 @@ fn a_trial_of_a_newer_format_is_refused() {
     sandbox.write("ledger.sqlite", ledger);
     sandbox.run("status").exits(2).says("Upgrade mailtrial");
 }
+
+#[test]
+fn no_output_takes_the_place_of_a_trial_or_an_input() {
+    let sandbox = trial(1);
+    for command in ["report --html ledger.sqlite", "export mail.pack", "trend --csv trial.toml"] {
+        sandbox.run(command).exits(2).says("is part of a trial");
+    }
+    sandbox.write("a.csv", "id,label,outcome\nm,attack,junk\n");
+    sandbox.run("score a.csv --markdown ./a.csv").exits(2).says("is an input");
+    sandbox.json("status");
+}

@@ -137,7 +137,8 @@ fn with_logs() -> (Sandbox, String) {
 fn tables_give_the_report_of_one_machine() {
     let (sandbox, score) = with_logs();
     let expected = sandbox.run(&format!("{score} --html one.html")).exits(0);
-    let job = Job::submit(&sandbox, CLUSTER, binary(), &format!("{score} --shards 4 --html many.html"));
+    let job =
+        Job::submit(&sandbox, CLUSTER, binary(), &format!("{score} --shards 4 --html many.html"));
     assert_eq!(job.finish().exits(0).stdout, expected.stdout);
     assert_eq!(sandbox.read("many.html"), sandbox.read("one.html"));
 }

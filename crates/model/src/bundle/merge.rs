@@ -37,6 +37,13 @@ impl Bundle {
         });
         let changes: Vec<_> = changes(&ours, &theirs).iter().map(ToString::to_string).collect();
         require(changes.is_empty(), &format!("their plans differ: {}", list(&changes)))?;
+        for (name, ours) in &ours.products {
+            let theirs = &theirs.products[name];
+            require(
+                (&ours.settings_hash, &ours.version) == (&theirs.settings_hash, &theirs.version),
+                &format!("they ran {name} with different settings or versions"),
+            )?;
+        }
         let [ours, theirs] = [self, other].map(|bundle| {
             let formal = bundle
                 .history

@@ -7,7 +7,10 @@ pub(crate) use forms::scores;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Act, Column, History, Key, Log, Plan, Report, Rows, Timeline, corpus_fingerprint};
+use crate::{
+    Column, History, Key, Log, Plan, Report, Rows, Timeline, corpus_fingerprint,
+    figures::without_addresses,
+};
 
 pub const FORMAT: u32 = 1;
 
@@ -44,9 +47,7 @@ impl Bundle {
             source.name = salt.source_name(&source.name);
         }
         for event in &mut history.events {
-            if let Act::Amend { reason } | Act::Relabel { reason, .. } = &mut event.act {
-                *reason = without_addresses(reason);
-            }
+            event.act = event.act.public();
         }
         for caveat in &mut history.caveats {
             caveat.message = without_addresses(&caveat.message);
@@ -66,7 +67,8 @@ impl Bundle {
     }
 
     pub fn report(&self) -> Report {
-        Report::of_trial(&self.rows, &self.plan, &self.plan, &self.history)
+        let corpus = || self.corpus_fingerprint.clone();
+        Report::of_trial(&self.rows, &self.plan, &self.plan, &self.history, corpus)
     }
 
     /// Checks that the parts fit together, and that each fingerprint is that of what it names.
@@ -112,12 +114,6 @@ fn fits(column: &Column, length: usize) -> bool {
 
 fn require(holds: bool, otherwise: &str) -> Result<(), BadBundle> {
     holds.then_some(()).ok_or_else(|| BadBundle(otherwise.into()))
-}
-
-fn without_addresses(text: &str) -> String {
-    let words: Vec<_> =
-        text.split(' ').map(|word| if word.contains('@') { "[address]" } else { word }).collect();
-    words.join(" ")
 }
 
 impl TryFrom<&str> for Id {

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use mailtrial_stats::{Bounds, Confidence, measures::over_legit, size::Design};
 use serde::{Deserialize, Serialize};
 
-use super::{Check, Decision, Evidence};
+use super::{Check, Decision};
 use crate::{
     Count, Fraction, Label, Limit, UnknownWord,
     figures::{count, one_in, percent},
@@ -100,17 +100,17 @@ impl Claim {
         toml::from_str(text)
     }
 
-    /// `own` is the user's evidence on the miss rate and on the false alarm rate, if any.
+    /// `own` holds the user's evidence on a rate against a limit, if there is any.
     pub fn audit(
         &self,
-        own: Option<&[Evidence; 2]>,
+        own: Option<&dyn Fn(Label, f64) -> Check>,
         confidence: Confidence,
     ) -> Result<Audit, BadClaim> {
         self.validate()?;
         let [fnr, fpr] = Label::ALL.map(|label| {
             let mut figure = self.figure(label, confidence)?;
             if let Some(own) = own {
-                figure.set_beside(&own[label as usize], confidence);
+                figure.set_beside(figure.means.map(|limit| own(label, limit)));
             }
             Some(figure)
         });
@@ -308,8 +308,7 @@ impl Claim {
 
 impl Figure {
     /// Support needs the strictest reading of the claim, and refutation the most lenient.
-    fn set_beside(&mut self, own: &Evidence, confidence: Confidence) {
-        let [strict, lenient] = self.means.map(|limit| Check::new(own, limit, confidence));
+    fn set_beside(&mut self, [strict, lenient]: [Check; 2]) {
         let (verdict, opening, check) = match (strict.decision, lenient.decision) {
             (Decision::Pass, _) => (Support::Supported, "Your counts support it.", strict),
             (_, Decision::Fail) => (Support::Refuted, "Your counts refute it.", lenient),

@@ -62,6 +62,8 @@ impl<'a> Evidence<'a> {
                 evidence.add(rows, message, verdicts.last);
             }
         }
+        evidence.messages.0[UNRESOLVED] += rows.lost;
+        evidence.campaigns.0[UNRESOLVED] += rows.lost;
         evidence
     }
 

@@ -93,7 +93,7 @@ impl Check {
     }
 
     /// The same for a rate that was estimated from a review of live mail.
-    pub(crate) fn of_estimate(
+    pub fn of_estimate(
         scope: Scope,
         rate: Option<Rate>,
         limit: f64,
@@ -188,7 +188,9 @@ fn remedy(evidence: &Evidence, limit: f64, confidence: Confidence) -> (Option<u6
     let Bounds { k, n, rate, .. } = bounds;
     let more = |total: u64| total.saturating_sub(n).max(1);
     let at_this_rate = size::to_settle(rate, limit, n, confidence).map(more);
-    let if_clean = Design::allowing(k, limit, confidence).map(|design| more(design.messages));
+    let worst = evidence.weakest(UNRESOLVED, confidence).unwrap_or(bounds);
+    let if_clean = Design::allowing(worst.k, limit, confidence)
+        .map(|design| design.messages.saturating_sub(worst.n).max(1));
     let unit = match evidence.has_copies {
         true => format!("more {plural} that are not copies"),
         false => format!("more {plural}"),
@@ -197,7 +199,12 @@ fn remedy(evidence: &Evidence, limit: f64, confidence: Confidence) -> (Option<u6
         .map(|more| format!("A pass takes {} {unit} with no further error.", count(more)))
         .into_iter()
         .collect();
-    if k > 0 {
+    if unresolved > 0 {
+        advice.push(format!(
+            "It takes fewer once the {} unresolved have verdicts.",
+            messages(unresolved)
+        ));
+    } else if k > 0 {
         advice.push(match at_this_rate {
             Some(more) => format!(
                 "If errors keep their rate, about {} more would show it to be {}.",
@@ -207,5 +214,5 @@ fn remedy(evidence: &Evidence, limit: f64, confidence: Confidence) -> (Option<u6
             None => "If errors keep their rate, it is too near the limit for any test.".into(),
         });
     }
-    (at_this_rate, advice.join(" "))
+    (at_this_rate.filter(|_| unresolved == 0), advice.join(" "))
 }

@@ -111,6 +111,8 @@ pub struct Product {
     pub lag: Option<Duration>,
     pub tenant: Option<super::Tenant>,
     pub feed: Option<super::Feed>,
+    /// Only in the public form: a keyed hash of the settings that decide what the filter says.
+    pub settings_hash: Option<String>,
     /// What each of the filter's own words means. It is applied when verdicts are counted, so a
     /// change takes no new run.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
@@ -172,6 +174,8 @@ impl Product {
             origin: self.origin,
             xclient: self.xclient,
             lists: self.lists,
+            absent: self.absent,
+            survivors_only: self.survivors_only || self.has_only_mailboxes(),
             outcomes: self.outcomes.clone(),
             ..Product::default()
         }
@@ -182,6 +186,10 @@ impl Product {
         Product {
             endpoints: self.kind().into_iter().collect(),
             command: self.command.as_ref().map(|_| "withheld".into()),
+            mailbox: self.mailbox.as_ref().map(|_| "withheld".into()),
+            settings_hash: Some(crate::fingerprint::hex(
+                &salt.hide(self.deciding_settings().as_bytes()),
+            )),
             rerun_of: self.rerun_of.clone(),
             version: self.version.clone(),
             settings: self.settings.clone(),

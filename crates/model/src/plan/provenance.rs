@@ -24,8 +24,10 @@ pub struct About {
 #[serde(default, deny_unknown_fields)]
 pub struct Source {
     /// Drawn at random from a stream, so that its copies are independent evidence.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub independent: bool,
     /// No verdict chose what was labelled, so it gives rates even among mostly unlabelled mail.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub fair_sample: bool,
     pub origin: Option<String>,
     pub curation: Option<String>,
@@ -56,6 +58,11 @@ impl About {
 }
 
 impl Source {
+    /// Without the names of those who consented.
+    pub fn public(&self) -> Source {
+        Source { consent: self.consent.as_ref().map(|_| "on record".into()), ..self.clone() }
+    }
+
     pub fn has_lapsed(&self, today: Date) -> bool {
         self.consent_until.is_some_and(|last| last < today)
     }

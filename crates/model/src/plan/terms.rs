@@ -26,10 +26,7 @@ impl Plan {
     /// The plan as others may see it: no salt, server, command, address or path.
     pub fn public(&self) -> Plan {
         let salt = self.salt();
-        let source = |(name, source): (&String, &Source)| {
-            let consent = source.consent.as_ref().map(|_| "on record".into());
-            (salt.source_name(name), Source { consent, ..source.clone() })
-        };
+        let source = |(name, source): (&String, &Source)| (salt.source_name(name), source.public());
         Plan {
             salt: self.salt.as_ref().map(|_| salt.check()),
             sources: self.sources.iter().map(source).collect(),
@@ -42,15 +39,14 @@ impl Plan {
         }
     }
 
-    /// Every key is a term unless it is set aside here, so that none escapes the lock by oversight.
+    /// Every key at the top is a term unless it is set aside here. Those of sources and products are
+    /// terms only where they are named.
     pub fn terms(&self) -> Terms {
         let source = |(name, source): (&String, &Source)| {
             let is_filter = |_: &String| self.selection(name) != crate::Selection::Sample;
             let labelled_by = source.labelled_by.clone().filter(is_filter);
-            (
-                name.clone(),
-                Source { independent: source.independent, labelled_by, ..Source::default() },
-            )
+            let Source { independent, fair_sample, .. } = *source;
+            (name.clone(), Source { independent, fair_sample, labelled_by, ..Source::default() })
         };
         let scoring = Plan {
             title: None,
@@ -111,7 +107,7 @@ fn flatten(value: Value, key: &str, terms: &mut Terms) {
             }
             return;
         }
-        Value::Null | Value::Bool(false) => return,
+        Value::Null => return,
         Value::Array(items) if items.is_empty() => return,
         Value::String(text) => text,
         Value::Number(number) => number.to_string().trim_end_matches(".0").into(),

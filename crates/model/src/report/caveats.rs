@@ -19,6 +19,7 @@ pub struct Caveat {
 #[serde(rename_all = "kebab-case")]
 pub enum CaveatKind {
     MadeUpMail,
+    FailedRows,
     NotSampled,
     OneLabel,
     TooSmall,
@@ -54,7 +55,6 @@ pub enum CaveatKind {
     NoWindow,
     NoTechnique,
     Paperwork,
-    FailedRows,
     SkippedRows,
     DoubtfulRows,
     AmbiguousRows,
@@ -274,7 +274,7 @@ fn weights(report: &Report) -> Vec<Caveat> {
         .iter()
         .filter(|(name, weight)| **weight > 0.0 && !is_measured(name))
         .collect();
-    if !absent.is_empty() && !report.products.is_empty() {
+    if !absent.is_empty() && report.products.iter().any(|product| product.last.judged() > 0) {
         let message = format!(
             "Not measured, though the plan gives it a weight: {}. So there is no blended miss rate. Add \
              such attacks, or take the weight out.",

@@ -40,7 +40,9 @@ pub use thresholds::{AtEqualFalseAlarms, AtFixedRate, Point, ScoreReport, Settin
 pub use timeline::{CatchRate, Delay, Stay, Stretch};
 pub use vbspam::VbSpam;
 
-use crate::{Campaigns, History, Label, Plan, ProductTally, Rows, Truth};
+use crate::{
+    Campaigns, History, Label, Plan, ProductTally, Rows, Truth, figures::without_addresses,
+};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -116,20 +118,36 @@ impl Report {
         report
     }
 
-    /// With what a trial knows beyond its rows. `public` is the public form of `plan`.
-    pub fn of_trial(rows: &Rows, plan: &Plan, public: &Plan, history: &History) -> Report {
+    /// With what a trial knows beyond its rows. `public` is the public form of `plan`. Only a locked
+    /// trial needs the fingerprint of its `corpus`.
+    pub fn of_trial(
+        rows: &Rows,
+        plan: &Plan,
+        public: &Plan,
+        history: &History,
+        corpus: impl FnOnce() -> String,
+    ) -> Report {
         let mut report = Report::new(rows, plan);
-        let record = Record::new(rows, plan, public, history);
+        let mut record = Record::new(rows, plan, public, history);
+        record.corpus_fingerprint = record.lock.is_some().then(corpus);
         report.add_caveats(soundness::of_trial(&report, &record, rows, plan, history));
         report.add_caveats(history.caveats.clone());
         if history.caveats.iter().any(|caveat| caveat.kind == CaveatKind::MadeUpMail) {
             report.summary.insert(0, "This is a demo. All of its mail is made up.".into());
         }
+        let names = record.sources.iter_mut().map(|source| &mut source.name);
+        for text in names.chain(report.caveats.iter_mut().map(|caveat| &mut caveat.message)) {
+            *text = without_addresses(text);
+        }
         Report { record: Some(record), ..report }
     }
 
     pub fn add_caveats(&mut self, caveats: impl IntoIterator<Item = Caveat>) {
-        self.caveats.extend(caveats);
+        for caveat in caveats {
+            if !self.caveats.contains(&caveat) {
+                self.caveats.push(caveat);
+            }
+        }
         self.caveats.sort_by_key(|caveat| caveat.kind);
     }
 }

@@ -35,6 +35,13 @@ pub fn write(report: &Report) -> Vec<String> {
         {
             sentences.push("So the choice rests on what each kind of error costs you.".into());
         }
+        if overall.iter().any(|one| one.better.is_some() && one.test == Test::Fisher) {
+            sentences.push(
+                "Not all of these judged the same mail, so this is the weaker comparison: it holds \
+                 only if their mail was alike."
+                    .into(),
+            );
+        }
         sentences.extend(withheld(&overall));
         if overall.len() > 2 {
             paragraphs.push(sentences.drain(..rates[0].len()).collect::<Vec<_>>().join(" "));
@@ -219,5 +226,5 @@ pub(super) fn limits(report: &Report) -> Option<String> {
         (!names.is_empty()).then(|| format!("{standing}: {names}."))
     };
     let sentences: Vec<_> = standings.into_iter().filter_map(sentence).collect();
-    (!sentences.is_empty()).then(|| sentences.join(" ") + " `mailtrial check` says why.")
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }

@@ -13,6 +13,8 @@ use crate::{
 pub struct Record {
     /// Of the plan as it stands.
     pub plan_fingerprint: String,
+    /// Of the mail and labels as they stand, in a locked trial.
+    pub corpus_fingerprint: Option<String>,
     pub lock: Option<Lock>,
     pub amendments: Vec<Amendment>,
     /// Each product's result under the plan as it was locked. Empty without amendments.
@@ -95,9 +97,9 @@ impl Record {
     pub fn new(rows: &Rows, plan: &Plan, public: &Plan, history: &History) -> Record {
         let log = Log(&history.events);
         let amendment = |(index, (event, plan)): (usize, (&crate::Event, &Plan))| {
-            let Act::Amend { reason } = &event.act else { return None };
+            let Act::Amend { reason } = event.act.public() else { return None };
             let changes = Log(&history.events[..index]).departures(plan);
-            Some(Amendment { time: event.time, reason: reason.clone(), changes })
+            Some(Amendment { time: event.time, reason, changes })
         };
         let product = |(name, product): (&String, &plan::Product)| ProductRecord {
             name: name.clone(),
@@ -112,6 +114,7 @@ impl Record {
             .collect();
         Record {
             plan_fingerprint: public.fingerprint(),
+            corpus_fingerprint: None,
             lock: lock(log, rows, plan),
             amendments: log.with_plans().enumerate().filter_map(amendment).collect(),
             original: original(rows, history),
@@ -171,7 +174,9 @@ fn relabelling(rows: &Rows, relabelled: &[(usize, Label)]) -> Vec<Relabelling> {
     let effect = |column: &crate::Column| {
         let count = |was_error: bool| {
             let had = |(message, first): &&(usize, Label)| {
+                // Mail with both labels is nobody's error.
                 column.verdicts[*message].last.is_error(*first) == Some(was_error)
+                    && (was_error || rows.label(*message).is_some())
             };
             relabelled.iter().filter(had).count() as u64
         };
@@ -192,7 +197,7 @@ fn sources(rows: &Rows, plan: &Plan) -> Vec<SourceRecord> {
             name: name.clone(),
             messages: 0,
             has_legit: false,
-            provenance: plan.sources.get(name).cloned().unwrap_or_default(),
+            provenance: plan.sources.get(name).map(plan::Source::public).unwrap_or_default(),
         });
         source.messages += size;
         source.has_legit |= group.truth.label() == Some(Label::Legit);
@@ -204,7 +209,7 @@ fn logged(log: Log) -> Vec<Logged> {
     let mut before = None;
     let entry = |(event, plan): (&crate::Event, _)| Logged {
         time: event.time,
-        act: event.act.clone(),
+        act: event.act.public(),
         changes: (before.replace(plan).filter(|_| event.plan.is_some()))
             .map_or(Vec::new(), |before| plan::changes(before, plan)),
         plan_fingerprint: event.plan_fingerprint.clone(),

@@ -72,9 +72,31 @@ pub fn of_trial(
                 "The plan was amended after it was locked. Compare the results under both plans, in the record.",
             ));
         }
-        caveats.extend([no_technique(report, rows), paperwork(record, plan)].into_iter().flatten());
+        let others =
+            [regrouped(rows, history), no_technique(report, rows), paperwork(record, plan)];
+        caveats.extend(others.into_iter().flatten());
     }
     caveats
+}
+
+fn regrouped(rows: &Rows, history: &History) -> Option<Caveat> {
+    let all = history.backgrounds.iter().enumerate();
+    let moved: Vec<_> =
+        all.filter(|(_, background)| background.is_regrouped).map(|(message, _)| message).collect();
+    let errors = |column: &crate::Column| {
+        let is_error = |message: &&usize| {
+            let verdict = column.verdicts[**message].last;
+            rows.label(**message).and_then(|label| verdict.is_error(label)) == Some(true)
+        };
+        format!("{} of {}", count(moved.iter().filter(is_error).count() as u64), column.name)
+    };
+    let message = format!(
+        "After the lock, {} got another category, campaign or source, which can move rates and \
+         comparisons. Errors among them: {}. Ask the tester why.",
+        messages(moved.len() as u64),
+        list(rows.products.iter().map(errors)),
+    );
+    (!moved.is_empty()).then(|| Caveat::new(CaveatKind::Amended, message))
 }
 
 fn size(rows: &Rows, is_wanted: impl Fn(&Group) -> bool) -> u64 {

@@ -23,6 +23,10 @@ pub struct Addition {
     pub together: Counts,
     pub extra_catches: u64,
     pub extra_false_alarms: u64,
+    /// Whether those two are of a few labelled messages only, which are no random sample.
+    pub is_floor: bool,
+    /// Flagged by this product where the incumbent has no verdict, as behind an allow list.
+    pub flagged_outside: u64,
     /// Let through by the incumbent, and without a verdict from this product. It counts as delivered.
     pub unjudged: u64,
     /// From delivery to the verdict, over the extra catches that are labelled. `None` without times.
@@ -174,6 +178,11 @@ impl Addition {
             name: added.name.clone(),
             extra_catches: together.tp.saturating_sub(alone.tp),
             extra_false_alarms: together.fp.saturating_sub(alone.fp),
+            is_floor: together.fnr.or(together.fpr).is_none(),
+            flagged_outside: (0..rows.messages.len())
+                .filter(|message| matches!(front.verdicts[*message].last, Verdict::Unresolved(_)))
+                .filter(|message| outcome(message).is_some_and(Outcome::is_flagged))
+                .count() as u64,
             together,
             unjudged: passed.filter(|message| outcome(message).is_none()).count() as u64,
             median_seconds: percentile(50),
@@ -190,16 +199,36 @@ impl Stack {
             format!("{fnr} of attacks are missed and {fpr} of good mail is flagged")
         };
         let about = if self.alone.fnr.is_some_and(|rate| rate.estimated) { "about " } else { "" };
-        let mut sentences = vec![format!("With {} alone, {}.", self.incumbent, rates(&self.alone))];
-        for Addition { name, together, extra_catches, extra_false_alarms, unjudged, .. } in
-            &self.with
-        {
-            sentences.push(format!(
-                "{name} behind it adds {about}{} and {}: then {}.",
-                counted(*extra_catches, "catch", "catches"),
-                counted(*extra_false_alarms, "false alarm", "false alarms"),
-                rates(together),
-            ));
+        let incumbent = &self.incumbent;
+        let mut sentences = vec![match self.alone.fnr.or(self.alone.fpr) {
+            Some(_) => format!("With {incumbent} alone, {}.", rates(&self.alone)),
+            None => format!(
+                "What each product adds to {incumbent} is not measured, since the labelled mail is no \
+                 random sample. For live mail, `mailtrial review --goal rates` labels one."
+            ),
+        }];
+        for added in &self.with {
+            let Addition { name, unjudged, .. } = added;
+            let extras = format!(
+                "{} and {}",
+                counted(added.extra_catches, "catch", "catches"),
+                counted(added.extra_false_alarms, "false alarm", "false alarms"),
+            );
+            sentences.push(match added.is_floor {
+                true => format!("Among the labelled mail alone, {name} adds {extras}."),
+                false => {
+                    format!(
+                        "{name} behind it adds {about}{extras}: then {}.",
+                        rates(&added.together)
+                    )
+                }
+            });
+            if added.flagged_outside > 0 {
+                sentences.push(format!(
+                    "It also flagged {} on which {incumbent} gave no verdict, such as allow-listed mail.",
+                    messages(added.flagged_outside),
+                ));
+            }
             if *unjudged > 0 {
                 sentences.push(format!(
                     "It has no verdict on {}, which count as delivered.",

@@ -85,7 +85,9 @@ fn rates(subject: &str, counts: &Counts, report: &Report) -> Vec<String> {
         clause(Label::Attack, counts.fn_, counts.fn_ + counts.tp),
         clause(Label::Legit, counts.fp, counts.fp + counts.tn),
     )];
-    if let (Some(fnr), Some(fpr)) = (counts.fnr, counts.fpr) {
+    if let (Some(fnr), Some(fpr)) = (counts.fnr, counts.fpr)
+        && fnr.unresolved + fpr.unresolved == 0
+    {
         if fnr.k == fnr.n && fpr.k == 0 {
             return [
                 sentences,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mailtrial_model::{Column, Monitor, Plan, Row, Rows, Selection, Source};
+use mailtrial_model::{Column, Cover, Group, Monitor, Plan, Row, Rows, Selection, Source};
 
 use super::{
     Joined,
@@ -25,14 +25,14 @@ pub(super) struct Partial {
     pub campaigns: Numbers,
     /// The ids at the places in `counts`.
     pub ids: BTreeMap<Place, String>,
-    pub tables: Tables,
+    pub overview: Overview,
 }
 
 /// What is known of the tables as a whole, and so is the same in every partial.
 #[derive(Default)]
-pub(super) struct Tables {
+pub(super) struct Overview {
     pub accounts: Vec<Account>,
-    pub groups: Vec<mailtrial_model::Group>,
+    pub groups: Vec<Group>,
     /// The first table that lists a product's reported errors, and that product.
     pub reported: Option<(String, String)>,
 }
@@ -77,7 +77,7 @@ impl Partial {
             counts: Counts::new(products.len()),
             campaigns: Numbers::default(),
             ids: BTreeMap::new(),
-            tables: Tables { accounts, groups: names.groups.clone(), reported },
+            overview: Overview { accounts, groups: names.groups.clone(), reported },
         };
         in_order(
             partitions.into_iter(),
@@ -122,24 +122,25 @@ impl Partial {
     pub fn finish(self, options: &Options) -> Result<Joined> {
         let findings = self.findings(options);
         check(&findings)?;
-        findings.check(&self.tables.accounts)?;
+        findings.check(&self.overview.accounts)?;
         let sample = Source { name: "tables".into(), ..Source::default() };
         let reported = self
-            .tables
+            .overview
             .reported
             .map(|(name, product)| Source { name, selection: Selection::MissedBy(product) });
         let rows = Rows {
             messages: self.messages,
-            groups: self.tables.groups,
+            groups: self.overview.groups,
             sources: [sample].into_iter().chain(reported).collect(),
             products: self.columns,
+            lost: findings.account.failed.count,
             ..Rows::default()
         };
         Ok(Joined { rows, findings })
     }
 
     fn findings(&self, options: &Options) -> Findings {
-        let (counts, accounts) = (&self.counts, &self.tables.accounts);
+        let (counts, accounts) = (&self.counts, &self.overview.accounts);
         let found = |places: &Places| {
             let examples = places.earliest.iter().map(|place| Example {
                 table: Some(accounts[place.table as usize].table.clone()),
@@ -170,7 +171,9 @@ impl Partial {
             differing: found(&counts.differing),
             ambiguous: Found::default(),
         };
-        Findings { account: Account::total(accounts), labels, products: products.collect() }
+        let account = Account::total(accounts);
+        let has_deliveries = account.has_cover(Cover::DELIVERIES);
+        Findings { account, labels, products: products.collect(), has_deliveries }
     }
 }
 

@@ -1,11 +1,11 @@
 //! Joins the records of one partition.
 
-use std::{collections::hash_map::Entry, num::NonZeroU32};
+use std::{collections::hash_map::Entry, iter::successors, num::NonZeroU32};
 
 use foldhash::{HashMap, HashMapExt};
 use mailtrial_model::{
-    Actor, Column, Group, Label, Moment, Monitor, Observation, Row, Timing, Verdict, Verdicts,
-    score,
+    Actor, Column, Delivered, Group, Label, Moment, Monitor, Observation, Row, Timing, Verdict,
+    Verdicts, score,
 };
 
 use super::{
@@ -79,16 +79,29 @@ pub(super) fn join(parts: &[Part], rules: &Rules) -> Piece {
         }
     }
 
-    let mut delivered: HashMap<usize, i64> = HashMap::new();
+    let mut delivered: HashMap<usize, Delivered> = HashMap::new();
     for (part, renumbering) in parts.iter().zip(rules.renumberings) {
         for (key, time, campaign) in &part.deliveries {
             let index = by_key[key] as usize;
-            delivered
-                .entry(index)
-                .and_modify(|first| *first = (*first).min(*time))
-                .or_insert(*time);
+            let first = delivered.entry(index).or_insert(Delivered { time: *time, copies: 0 });
+            first.time = first.time.min(*time);
             let own = &mut messages[index].campaign;
             *own = own.or(campaign.map(|number| renumbering.campaign(number)));
+        }
+    }
+
+    let chain = |message: usize, product: usize| {
+        let link = |index: u32| links.get(index as usize);
+        let all = successors(link(chains[message * products + product]), move |own| link(own.next));
+        all.map(|&Link { table, index, .. }| {
+            let (part, index) = (&parts[table as usize], index as usize);
+            let observation = part.observation(index, &rules.renumberings[table as usize]);
+            (observation, Place { table, row: part.events[index].row })
+        })
+    };
+    for tenant in (0..products).filter(|product| rules.monitors[*product].is_tenant) {
+        for (message, delivered) in &mut delivered {
+            delivered.count(chain(*message, tenant).map(|(observation, _)| observation));
         }
     }
 
@@ -99,22 +112,15 @@ pub(super) fn join(parts: &[Part], rules: &Rules) -> Piece {
         for (index, message) in messages.iter().enumerate() {
             observations.clear();
             let label = rules.names.groups[usize::from(message.group)].truth.label();
-            let (mut next, mut place) = (chains[index * products + product], message.place);
-            while let Some(link) = links.get(next as usize) {
-                let (part, index) = (&parts[link.table as usize], link.index as usize);
-                let observation = part.observation(index, &rules.renumberings[link.table as usize]);
-                place = Place { table: link.table, row: part.events[index].row };
-                counts.count(&observation, label.is_none(), place);
+            let delivered = delivered.get(&index).copied();
+            let mut place = message.place;
+            for (observation, own) in chain(index, product) {
+                place = own;
+                counts.count(&observation, label.is_none() && delivered.is_none(), place);
                 observations.push(observation);
-                next = link.next;
             }
             column.has_window |= observations.iter().any(|one| one.moment != Moment::Delivery);
-            let judged = Judged {
-                label,
-                monitor: &rules.monitors[product],
-                delivered: delivered.get(&index).copied(),
-                place,
-            };
+            let judged = Judged { label, monitor: &rules.monitors[product], delivered, place };
             let verdicts = judged.verdicts(&mut observations, &rules.timing, counts);
             column.verdicts.push(verdicts);
             column.timeline.note(index, label, verdicts, &observations, &rules.timing);
@@ -201,8 +207,7 @@ impl Message {
 struct Judged<'a> {
     label: Option<Label>,
     monitor: &'a Monitor,
-    /// When a tenant delivered it.
-    delivered: Option<i64>,
+    delivered: Option<Delivered>,
     /// Of its first verdict, or of its label if it has no verdict.
     place: Place,
 }
@@ -218,8 +223,8 @@ impl Judged<'_> {
         // Without a label, a message counts as flagged if any copy was.
         let label = self.label.unwrap_or(Label::Legit);
         let verdicts = match self.delivered {
-            Some(time) => self.monitor.verdicts(label, time, observations, timing),
-            None => Verdicts::of_imported(label, observations, self.monitor.absent, timing),
+            Some(delivered) => self.monitor.verdicts(label, delivered, observations, timing),
+            None => self.monitor.verdicts_without_delivery(label, observations, timing),
         };
         if self.label.is_none() {
             return verdicts;

@@ -19,7 +19,7 @@ use super::{
     Joined,
     gather::{Gathered, Part},
     names::{Key, Numbers, PARTITIONS},
-    partial::{Partial, Tables},
+    partial::{Overview, Partial},
     wire::{Wire, structs},
 };
 use crate::{Error, NetworkIds, Options, Result, Table};
@@ -27,7 +27,7 @@ use crate::{Error, NetworkIds, Options, Result, Table};
 /// The most shards that a job may have.
 pub const MOST: usize = PARTITIONS;
 
-/// What every step must be given alike. Tables and shards are numbered from 0.
+/// What every step must be given alike. Overview and shards are numbered from 0.
 pub struct Job {
     /// Of all that decides the result. The files of another job are refused.
     pub fingerprint: u64,
@@ -89,7 +89,7 @@ impl Job {
         let gathered = parcels.into_iter().map(|(_, body)| unpack(&body)).collect::<Result<_>>()?;
         let mut partial = Partial::of(gathered, &self.options, &self.plan, self.as_of)?;
         if shard > 0 {
-            partial.tables = Tables::default();
+            partial.overview = Overview::default();
         }
         let address =
             Address { job: self.fingerprint, table: None, shard, digest: digest.digest() };

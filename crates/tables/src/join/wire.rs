@@ -13,7 +13,7 @@ use super::{
     counts::{Counts, Place, Places, ProductCounts},
     gather::{EventRecord, Gathered, Ids, LabelRecord, Part},
     names::{Key, Names, Numbers},
-    partial::{Partial, Tables},
+    partial::{Overview, Partial},
 };
 use crate::{Account, Example, Found, Span};
 
@@ -48,8 +48,8 @@ structs! {
     Ids { text, ends }
     Group { truth, category, technique, source }
 
-    Partial { messages, columns, counts, campaigns, ids, tables }
-    Tables { accounts, groups, reported }
+    Partial { messages, columns, counts, campaigns, ids, overview }
+    Overview { accounts, groups, reported }
     Row { lot, group, campaign }
     Column { name, verdicts, scores, has_window, survivors_only, either, timeline, spared }
     Verdicts { delivery, last }

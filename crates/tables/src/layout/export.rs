@@ -233,6 +233,13 @@ impl Export {
             _ if is_exact => slices.into_iter().map(|(span, _)| span).collect(),
             (first, last) => std::iter::once(first.unwrap_or(0)..last.unwrap_or(0)).collect(),
         };
+        if !is_exact && logs == [Cover::LATER] {
+            account.covers.push(Cover::plausible(
+                &self.product,
+                account.span.range(),
+                account.read,
+            ));
+        }
         for span in spans {
             account.span.last_time = account.span.last_time.max(is_exact.then_some(span.end));
             let cover = |log| {
@@ -255,6 +262,6 @@ pub(super) fn addresses(cell: &[u8]) -> Result<impl Iterator<Item = Cow<'_, str>
 }
 
 /// The first of the cells that holds something.
-pub(super) fn first_of<'a>(cells: [&'a [u8]; 2]) -> &'a [u8] {
+pub(super) fn first_of(cells: [&[u8]; 2]) -> &[u8] {
     cells.into_iter().find(|cell| !is_blank(cell) && *cell != b"<>").unwrap_or_default()
 }

@@ -1,11 +1,12 @@
 //! Our own layout: `id` with `label`, with `outcome`, or with both.
 
 use jiff::tz::TimeZone;
-use mailtrial_model::{Actor, Label, Moment, Observed, Outcome, Unresolved};
+use mailtrial_model::{Actor, Cover, Label, Moment, Observed, Outcome, Unresolved};
 
-use super::Layout;
+use super::{Layout, export::addresses};
 use crate::{
-    Entry, Error, Event, Labelled, Options, Result, Role, Table,
+    Account, Delivery, Entry, Error, Event, Example, Found, Labelled, Options, Result, Role, Span,
+    Table,
     cell::{Clock, Words, lower_case, text},
     error::Fault,
     reader::Output,
@@ -26,6 +27,11 @@ struct Plain {
     labels: Words<Label>,
     outcomes: Words<Observed>,
     actors: Words<Actor>,
+    tenant: Option<String>,
+    /// Each product so far, with the times and the number of its rows.
+    seen: Vec<(String, Span, u64)>,
+    /// About columns that are not read, and look as if they should be.
+    remarks: Vec<String>,
 }
 
 const LABEL_ROLES: [Role; 4] = [Role::Label, Role::Category, Role::Technique, Role::Campaign];
@@ -51,9 +57,16 @@ fn synonyms(role: Role) -> &'static [&'static str] {
             &["verdict", "action", "disposition", "result", "prediction", "predicted", "flagged"]
         }
         Role::Product => &["vendor"],
-        Role::Recipient => {
-            &["recipients", "recipientaddress", "recipientemailaddress", "rcpt", "to"]
-        }
+        Role::Recipient => &[
+            "recipients",
+            "recipientaddress",
+            "recipientemailaddress",
+            "recipientemail",
+            "toaddress",
+            "envelopeto",
+            "rcpt",
+            "to",
+        ],
         Role::Score => &["spamscore"],
         Role::Final => &["finaloutcome", "finalverdict"],
         Role::Time => &["timestamp", "eventtime", "datetime"],
@@ -91,7 +104,32 @@ pub(super) fn recognise(
         ));
     }
     let implied = || header.product.map_or_else(|| table.implied_product(), String::from);
+    let is_list = listed.is_some();
+    let unread = [
+        (Role::Recipient, &["recipient", "rcpt"][..], true, "copies are not told apart"),
+        (
+            Role::Campaign,
+            &["campaign"],
+            true,
+            "copies count as independent. It is read only beside a label",
+        ),
+        (Role::Time, &["time", "date"], is_list, "every row counts as prompt"),
+        (Role::Outcome, &["status", "state"], is_list, "every row counts as flagged"),
+    ];
+    let remark = |(role, marks, applies, effect): (Role, &[&str], bool, &str)| {
+        let is_open = columns[role as usize].is_none()
+            && options.columns.iter().all(|(stated, _)| *stated != role);
+        let alike = header.matching(|name| marks.iter().any(|mark| name.contains(mark)));
+        let column = alike.into_iter().find(|column| !header.is_used(*column))?;
+        let (name, role) = (&header.names[column], role.name());
+        (has_verdicts && applies && is_open).then(|| {
+            format!("the column {name:?} is not read, so {effect}. Name it with --column {role}=NAME, or confirm with --column {role}=")
+        })
+    };
     Ok(Some(Box::new(Plain {
+        remarks: unread.into_iter().filter_map(remark).collect(),
+        tenant: options.tenant.clone(),
+        seen: Vec::new(),
         columns,
         other_id: header.find("mid"),
         product: table.product.clone().unwrap_or_else(implied),
@@ -190,6 +228,31 @@ impl Layout for Plain {
                     true => output.clock.time(cell(Role::Time), self.zone.as_ref())?,
                     false => None,
                 };
+                if has(Role::Time) && time.is_none() && observed.is_some() {
+                    output.remark("the time is blank. Where the copy has timed rows too, the worse reading counts");
+                } else if time.is_some()
+                    && has(Role::Recipient)
+                    && text(Role::Recipient)?.is_empty()
+                {
+                    output.remark("the recipient is blank, so the row is about a copy of its own");
+                }
+                let is_tenant =
+                    self.tenant.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(product));
+                entry.delivery = time.filter(|_| is_tenant).map(|time| Delivery {
+                    time,
+                    campaign: "",
+                    sender: b"",
+                    subject: b"",
+                });
+                let index =
+                    self.seen.iter().position(|(own, ..)| own == product).unwrap_or_else(|| {
+                        self.seen.push((product.into(), Span::default(), 0));
+                        self.seen.len() - 1
+                    });
+                let moment = time.map_or(Moment::Delivery, Moment::At);
+                let (_, span, rows) = &mut self.seen[index];
+                span.include(moment);
+                *rows += 1;
                 let actor =
                     if has(Role::Actor) { self.actors.get(cell(Role::Actor))? } else { None };
                 entry.event = Some(Event {
@@ -197,7 +260,7 @@ impl Layout for Plain {
                     recipient: lower_case(text(Role::Recipient)?),
                     observed: observed.unwrap_or(Observed::Unresolved(Unresolved::Missing)),
                     said: cell(Role::Outcome),
-                    moment: time.map_or(Moment::Delivery, Moment::At),
+                    moment,
                     actor: actor.unwrap_or(Actor::Product),
                     score: output.score(cell(Role::Score))?,
                     last,
@@ -207,7 +270,34 @@ impl Layout for Plain {
         if entry.labelled.is_none() && entry.event.is_none() {
             return Err(Fault::Skip("no label and no outcome"));
         }
-        output.emit(&entry)
+        let Some(event) = entry.event.as_ref().filter(|event| event.recipient.contains([',', ';']))
+        else {
+            return output.emit(&entry);
+        };
+        addresses(cell(Role::Recipient))?.try_for_each(|recipient| {
+            output
+                .emit(&Entry { event: Some(Event { recipient, ..event.clone() }), ..entry.clone() })
+        })
+    }
+
+    fn finish(&self, account: &mut Account) -> Result<()> {
+        for (product, span, rows) in &self.seen {
+            let is_tenant =
+                self.tenant.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(product));
+            account.covers.push(match span.range().filter(|_| is_tenant) {
+                Some(span) => {
+                    Cover { product: product.clone(), log: Cover::DELIVERIES.into(), span }
+                }
+                None => Cover::plausible(product, span.range(), *rows),
+            });
+        }
+        for remark in &self.remarks {
+            let table = Example { table: Some(account.table.clone()), ..Example::default() };
+            account
+                .remarks
+                .insert(remark.clone(), Found { count: account.read, examples: vec![table] });
+        }
+        Ok(())
     }
 
     fn implied_product(&self) -> Option<String> {

@@ -14,6 +14,12 @@ pub fn write(document: &mut Document, report: &Report) {
     document.paragraph(standing(record));
     if let Some(lock) = &record.lock {
         document.lines(fingerprints(lock));
+        if let Some(now) = record.corpus_fingerprint.clone()
+            && Some(&now) != lock.corpus_fingerprint.as_ref()
+        {
+            document.paragraph("The mail or its labels have changed since. They are now:");
+            document.lines([format!("corpus {now}")]);
+        }
     }
     amendments(document, record);
     let row = |plan: &str, name: &str, rates: [Option<Rate>; 2], points| {
@@ -108,7 +114,7 @@ pub fn provenance(
                 ("Curation", stated.curation),
                 ("Labelled by", stated.labelled_by),
                 ("Collected", stated.collected),
-                ("Consent", stated.consent.map(|_| "on record".into())),
+                ("Consent", stated.consent),
                 ("Consent ends", stated.consent_until.map(|date| date.to_string())),
             ],
         )

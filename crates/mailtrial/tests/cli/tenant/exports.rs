@@ -128,6 +128,54 @@ fn a_candidates_export_is_timed_from_the_tenants_delivery() {
 }
 
 #[test]
+fn a_list_that_names_only_some_recipients_leaves_the_others_in_the_inbox() {
+    let [events, _] = hunting(&[DELIVERED], &[]);
+    let row = events.lines().last().unwrap().replace("Ann@", "bob@");
+    for (bobs_place, listed, expected) in [
+        ("Inbox/folder", "ann", "missed, missed"),
+        ("Inbox/folder", "ann@x;robert@x", "caught, caught"),
+        ("Inbox/folder", "", "caught, caught"),
+        ("Junk folder", "ann", "caught, caught"),
+    ] {
+        let events = format!("{events}{}\n", row.replace("Inbox/folder", bobs_place));
+        check(
+            &[events, format!("id,outcome,recipient\na@x,junk,{listed}\n")],
+            "--absent 1=inbox",
+            expected,
+        );
+    }
+}
+
+#[test]
+fn the_original_columns_say_what_was_known_at_delivery() {
+    let row = "2026-03-05T10:00:00Z,n-1,<a@x>,ann@example.com,Inbound,Junked,Junk folder,Phish,Spoof DMARC,,,";
+    for (original, expected) in [("Thirdparty", "missed, missed"), ("", "caught, caught")] {
+        check(&[format!("{EVENTS},OriginalDetectionMethods\n{row},{original}\n")], "", expected);
+    }
+}
+
+#[test]
+fn a_verdict_is_not_taken_for_an_action() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", "id,label,verdict,action\na@x,attack,malicious,delivered\n");
+    sandbox.run("score a.csv").exits(2).says("could each be the outcome");
+}
+
+#[test]
+fn a_refused_session_is_no_message() {
+    let sandbox = trial();
+    let row = |id| {
+        format!("{id},Received,a@example.com,SMTP_IN,2026/03/05 14:14:00 UTC,BOUNCED,550 5.7.1\n")
+    };
+    sandbox.write(
+        "a.csv",
+        SEARCH.to_owned() + &row("<a@x>") + &row("<1.SMTPIN_ADDED_REJECT_SESSION@mx>"),
+    );
+    let imported = sandbox.json("-C t import a.csv");
+    assert_eq!([&imported["new_messages"], &imported["skipped"]], [1, 1]);
+}
+
+#[test]
 fn score_and_import_agree_with_the_truth_of_a_whole_tenant() {
     let (mail, sandbox) = (weeks(), trial());
     let lines = |rows: fn(&Mail) -> Vec<Value>, wrap: fn(Value) -> Value| {
@@ -305,6 +353,16 @@ fn threat_explorer_needs_auto_purge_named_for_a_move_to_junk() {
             "missed, missed",
         ),
         (
+            ",Additional actions",
+            "Delivered,Inbox/folder,Inbox/folder,\"ZAP, Quarantine release\"",
+            "missed, caught",
+        ),
+        (
+            ",Additional actions",
+            "Delivered,Inbox/folder,Deleted items,\"ZAP, Manual remediation\"",
+            "missed, missing",
+        ),
+        (
             ",System overrides",
             "Delivered,Inbox/folder,Inbox/folder,Allowed by user policy",
             "bypassed, bypassed",
@@ -362,6 +420,11 @@ fn email_log_search_is_reduced_to_each_recipients_delivery() {
         ("GMAIL_SPAM,{},DELIVERED,", "caught, caught"),
         ("SMTP_IN,{},BOUNCED,550 5.7.1 Likely unsolicited", "caught, caught"),
         ("SMTP_IN,{},BOUNCED,550 5.1.1 No such user", "error, error"),
+        ("SMTP_IN,{},DEFERRED,421 Connection to 10.5.7.20 timed out", "error, error"),
+        (
+            "SMTP_IN,{},QUARANTINED,\n<a@x>,Received,a@example.com,GMAIL_INBOX,{},DELIVERED,",
+            "caught, caught",
+        ),
         ("A_NEW_TARGET,{},DELIVERED,", "error, error"),
     ] {
         let rows = format!(

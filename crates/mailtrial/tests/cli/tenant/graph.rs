@@ -96,7 +96,7 @@ impl Graph {
 
     fn route(&mut self, request: &Request, base: &str) -> Reply {
         self.requests += 1;
-        if self.requests % 11 == 0 {
+        if self.requests.is_multiple_of(11) {
             return error(429, "TooManyRequests", "Slow down.").with("Retry-After", "0.005");
         }
         let path = request.path.as_str();

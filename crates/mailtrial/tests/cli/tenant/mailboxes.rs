@@ -61,7 +61,7 @@ fn only_a_fresh_first_sight_is_a_verdict_and_later_moves_are_hints() {
 #[test]
 fn live_mail_goes_once_to_the_scanners_that_asked_for_it() {
     on_both(|sandbox, change| {
-        let filter = crate::mock::Mock::start(|message| crate::mock::spamd(message));
+        let filter = crate::mock::Mock::start(crate::mock::spamd);
         sandbox
             .run(&format!("-C t product add candidate spamd://{} --live", filter.address))
             .exits(0);

@@ -99,8 +99,8 @@ pub fn contest(stream: &Stream, all: &[Comparison], sought: Sought, plan: &Plan)
                 ),
                 (_, Some(more), waiting) if more <= waiting => {
                     format!(
-                        "Not settled on {errors}: {tally}. If that holds, about {} more labels will settle it.",
-                        count(rounded(more))
+                        "Not settled on {errors}: {tally}. If that holds, about {} will settle it.",
+                        counted(rounded(more), "more label", "more labels")
                     )
                 }
                 (_, _, waiting) => format!(
@@ -130,8 +130,8 @@ pub fn caveats(found: &StreamReport, stream: Option<&Stream>, plan: &Plan) -> Ve
         say(
             CaveatKind::NotSampled,
             format!(
-                "Most of {} of live mail have no label. The few that do are known cases, such as users' \
-             reports, and give counts but no rate. `mailtrial review` labels a sample that does. If no \
+                "No sample of the {} of live mail is labelled. Known cases, such as users' \
+             reports, give counts but no rate. `mailtrial review` labels a sample that does. If no \
              verdict swayed what was labelled, say `fair_sample = true` for that source in trial.toml.",
                 messages(found.undrawn),
             ),

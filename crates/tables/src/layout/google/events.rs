@@ -51,7 +51,7 @@ pub(in crate::layout) fn recognise(
     let finder = Finder { header, options, export: "Gmail's log events" };
     let has = |name| finder.has(&[name]);
     if table.labels_only
-        || !has("mail_event_type") && !(has("action_type") && has("rfc2822_message_id"))
+        || !(has("mail_event_type") || has("action_type") && has("rfc2822_message_id"))
     {
         return Ok(None);
     }

@@ -67,6 +67,9 @@ impl Logged<'_> {
                     said,
                     moment,
                     actor,
+                    // A later delivery is a release, even where the export lacks that event.
+                    last: Some(observed)
+                        .filter(|_| kind == Kind::Delivery && observed == ADMIN_QUARANTINE),
                     ..Event::new(product, observed)
                 }),
                 delivery: (kind == Kind::Delivery).then_some(Delivery {

@@ -43,6 +43,7 @@ struct Search {
     subject: Column,
     words: Vocabulary<Observed>,
     messages: HashSet<Vec<u8>>,
+    quarantined: HashSet<Vec<u8>>,
 }
 
 pub(in crate::layout) fn recognise(
@@ -68,6 +69,7 @@ pub(in crate::layout) fn recognise(
         subject: find("Subject"),
         words: Vocabulary::new(options, WORDS),
         messages: HashSet::default(),
+        quarantined: HashSet::default(),
     })))
 }
 
@@ -88,10 +90,9 @@ impl Layout for Search {
         }
         let time = self.time.read(row, output)?;
         // Only a refusal on policy judges the message. Others are about the address.
-        let is_policy = self
-            .reply
-            .iter()
-            .any(|column| memchr::memmem::find(row.get(*column), b"5.7.").is_some());
+        let replies = self.reply.map(|column| row.get(column));
+        let mut codes = replies.iter().flat_map(|reply| reply.split(|byte| b" -(:".contains(byte)));
+        let is_policy = !is(status, "deferred") && codes.any(|code| code.starts_with(b"5.7."));
         let (observed, said) = match self.words.get(status) {
             Some(ERROR) if is_policy => (BLOCKED, &b"refused on policy"[..]),
             Some(observed) => (observed, status),
@@ -108,9 +109,18 @@ impl Layout for Search {
         output.remark(NO_BYPASS);
         let recipient = lower_case(text(row.get(self.recipient))?);
         let (sender, subject) = (row.get(self.sender), row.get(self.subject));
+        // A delivery of quarantined mail is an admin's release. It may be listed first, too.
+        let copy = [id, b" ", recipient.as_bytes()].concat();
+        let last = (observed == ADMIN_QUARANTINE).then_some(observed);
+        if last.is_some() {
+            self.quarantined.insert(copy);
+        } else if self.quarantined.contains(&copy) {
+            return Err(Fault::Skip("a release from quarantine"));
+        }
+        let event = Event::new(&self.export.product, observed);
         output.emit(&Entry {
             id,
-            event: Some(Event { recipient, said, ..Event::new(&self.export.product, observed) }),
+            event: Some(Event { recipient, said, last, ..event }),
             delivery: Some(Delivery { time, campaign: "", sender, subject }),
             ..Entry::default()
         })

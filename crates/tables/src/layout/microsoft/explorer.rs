@@ -114,7 +114,14 @@ impl Explorer {
     fn purged(&self, row: Row, delivery: Observed, output: &mut Output) -> Option<Observed> {
         let (latest, actions) = (row.get(self.latest), row.get(self.later_actions));
         let is_open = [INBOX, JUNK].contains(&delivery) && !is_partners(row.get(self.methods));
-        if !is_open || self.locations.get(latest) == self.locations.get(row.get(self.original)) {
+        if !is_open {
+            return None;
+        }
+        let quarantine = who_releases(QUARANTINE, [row.get(self.threats), b"", b""]);
+        if has(actions, "zap") && has(actions, "release") {
+            return Some(quarantine);
+        }
+        if self.locations.get(latest) == self.locations.get(row.get(self.original)) {
             return None;
         }
         if self.later_actions.is_some() && !has(actions, "zap") {
@@ -122,10 +129,12 @@ impl Explorer {
         }
         match self.locations.read(latest, output) {
             None => Some(MISSING),
-            Some(QUARANTINE) => Some(who_releases(QUARANTINE, [row.get(self.threats), b"", b""])),
+            Some(QUARANTINE) => Some(quarantine),
+            // An admin has moved it on, from wherever auto purge did or did not put it.
+            Some(_) if has(actions, "zap") && has(actions, "remediation") => Some(MISSING),
             // Auto purge does not delete.
             Some(place) if !is_flagged(place) || !has(latest, "junk") => None,
-            Some(place) if has(actions, "zap") && !has(actions, "remediation") => Some(place),
+            Some(place) if has(actions, "zap") => Some(place),
             Some(_) => {
                 output.remark(
                     "mail was moved to Junk, and the export does not say whether by auto purge or by \

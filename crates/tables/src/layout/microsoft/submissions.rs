@@ -89,7 +89,8 @@ impl Layout for Submissions {
             [] => self.network_ids.get(&network_id(row.get(self.network))),
             id => Some(id),
         };
-        let id = id.ok_or(Fault::Skip("no delivery has its network message ID"))?;
+        let id =
+            id.ok_or(Fault::Skip("no delivery has its network message ID: import those first"))?;
         if !is_reviewed && self.claims.get(answers[0]).is_some_and(|answer| answer != label) {
             output.remark("Microsoft disagrees with the reporter, whose word is the label. Check them in `mailtrial review`");
         }

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Read, Write},
-    net::{SocketAddr, TcpStream, ToSocketAddrs},
+    net::{Shutdown, SocketAddr, TcpStream, ToSocketAddrs},
     time::{Duration, Instant},
 };
 
@@ -114,11 +114,41 @@ impl Server {
     ) -> Result<Vec<u8>, Failure> {
         let mut connection = self.connect()?;
         let sent = connection.write_all(request);
+        connection.reply(sent, is_whole)
+    }
+
+    /// The same, but closes the sending side, and reads until the server closes.
+    pub fn exchange_closing(&mut self, request: &[u8]) -> Result<Vec<u8>, Failure> {
+        let mut connection = self.connect()?;
+        let sent = connection.write_all(request);
+        // This fails only if the server has gone, which the reply shows.
+        let _ = connection.socket.shutdown(Shutdown::Write);
+        connection.reply(sent, |_| false)
+    }
+}
+
+/// From `HOST`, `HOST:PORT` or `[IPV6]:PORT`.
+pub fn name(address: &str) -> &str {
+    let host = address.rsplit_once(':').filter(|_| !address.ends_with(']'));
+    host.map_or(address, |(host, _)| host).trim_matches(['[', ']'])
+}
+
+impl Connection {
+    /// Starts the time of a new exchange.
+    pub fn renew(&mut self) {
+        self.deadline = Instant::now() + self.timeout;
+    }
+
+    fn reply(
+        &mut self,
+        sent: io::Result<()>,
+        is_whole: impl Fn(&[u8]) -> bool,
+    ) -> Result<Vec<u8>, Failure> {
         // A server that stopped reading may have said why, but it has not judged the whole message.
         let mut reply = Vec::new();
         let mut buffer = [0; 16 << 10];
         let received = loop {
-            match connection.read(&mut buffer) {
+            match self.read(&mut buffer) {
                 Ok(0) => break Ok(()),
                 Ok(length) => reply.extend_from_slice(&buffer[..length]),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
@@ -137,19 +167,6 @@ impl Server {
             Ok(()) => Ok(reply),
             Err(error) => Err(Failure::from(error).with_raw(&reply)),
         }
-    }
-}
-
-/// From `HOST`, `HOST:PORT` or `[IPV6]:PORT`.
-pub fn name(address: &str) -> &str {
-    let host = address.rsplit_once(':').filter(|_| !address.ends_with(']'));
-    host.map_or(address, |(host, _)| host).trim_matches(['[', ']'])
-}
-
-impl Connection {
-    /// Starts the time of a new exchange.
-    pub fn renew(&mut self) {
-        self.deadline = Instant::now() + self.timeout;
     }
 
     fn arm(&mut self) -> io::Result<()> {

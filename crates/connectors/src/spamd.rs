@@ -25,7 +25,8 @@ struct Spamd(Server);
 impl Scanner for Spamd {
     fn scan(&mut self, message: &[u8], _: &Origin) -> Result<Scan, Failure> {
         let head = format!("SYMBOLS SPAMC/1.5\r\nContent-length: {}\r\n\r\n", message.len());
-        let raw = self.0.exchange(&[head.as_bytes(), message].concat(), |_| false)?;
+        // spamd reads by lines, and would wait for the end of a last one that has no line feed.
+        let raw = self.0.exchange_closing(&[head.as_bytes(), message].concat())?;
         match parse(&raw) {
             Ok(scan) => Ok(Scan { raw, ..scan }),
             Err(failure) => Err(failure.with_raw(&raw)),

@@ -26,9 +26,7 @@ fn spamassassin_misses_less_and_bogofilter_raises_fewer_false_alarms() {
         let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
         paths.retain(|path| path.extension().unwrap() == "txt");
         paths.sort();
-        let taken = paths.iter().skip(step - 1).step_by(step);
-        // SpamAssassin takes minutes over this one.
-        for path in taken.filter(|path| !path.to_string_lossy().contains("hard-ham-1/00228")) {
+        for path in paths.iter().skip(step - 1).step_by(step) {
             sandbox.write(
                 &format!("{group}/{}", path.file_name().unwrap().display()),
                 fs::read(path).unwrap(),
@@ -36,7 +34,7 @@ fn spamassassin_misses_less_and_bogofilter_raises_fewer_false_alarms() {
         }
         sandbox.json(&format!("-C trial add {group} --label {label} --category {group}"));
     }
-    sandbox.json("-C trial product add spamassassin spamd://127.0.0.1:17830 --timeout 10m");
+    sandbox.json("-C trial product add spamassassin spamd://127.0.0.1:17830 --timeout 2m");
     sandbox.json(&format!(
         r"-C trial product add bogofilter --command 'bogofilter -C -d {} -T' --exit 0=junk,1=inbox,2=inbox --score-pattern '^. (\S+)'",
         folder("SCRATCH").join("bogofilter").display(),

@@ -107,12 +107,12 @@ fn rspamc(mail: &Path) -> (&'static str, f64) {
 
 #[test]
 fn spamassassin_agrees_with_spamc() {
-    Subset::new(50).agrees("spamd://127.0.0.1:17830 --timeout 10m", spamc);
+    Subset::new(50).agrees("spamd://127.0.0.1:17830 --timeout 2m", spamc);
 }
 
 #[test]
 fn rspamd_agrees_with_rspamc() {
-    Subset::new(12).agrees("rspamd://127.0.0.1:17333 --timeout 10m", rspamc);
+    Subset::new(12).agrees("rspamd://127.0.0.1:17333 --timeout 2m", rspamc);
 }
 
 #[test]
@@ -135,6 +135,16 @@ fn unix_sockets_agree_too() {
         |server: &str| format!("{server}://{}/{server}/socket", folder("SCRATCH").display());
     Subset::new(SOCKET_STEP).agrees(&socket("spamd"), spamc);
     Subset::new(SOCKET_STEP).agrees(&socket("rspamd"), rspamc);
+}
+
+#[test]
+fn spamd_judges_mail_that_lacks_its_last_line_feed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.eml", "From: a@example.com\nSubject: Short\n\nNo line feed");
+    sandbox.json("init trial");
+    sandbox.json("-C trial add a.eml --label legit");
+    sandbox.json("-C trial product add spamd spamd://127.0.0.1:17830 --timeout 1m");
+    assert_eq!(sandbox.json("-C trial replay")["products"][0]["judged"], 1);
 }
 
 #[test]

@@ -43,7 +43,7 @@ def do_nothing(bench: Bench) -> None:
     for size in [100, bench.scaled(5 * CORPUS_MESSAGES)]:
         trial, files = prepare(bench, size, f"rspamd://{DO_NOTHING}")
         bench.compare(
-            f"`replay`, {size:,} messages into an rspamd with no rules",
+            f"`replay`, {size:,} messages into a do-nothing rspamd",
             partial(copy_replayed, trial, size),
             {"`rspamc -n 8`": partial(rspamc, DO_NOTHING, files)},
         )
@@ -73,7 +73,7 @@ def whole_trial(bench: Bench) -> None:
     steps = [show(work, added(trial, mbox, size, "legit"))]
     mbox.unlink()
     trial("product", "add", "filter", f"rspamd://{DO_NOTHING}")
-    steps.append(show("`replay` into an rspamd with no rules", replayed(trial, size)))
+    steps.append(show("`replay` into a do-nothing rspamd", replayed(trial, size)))
     steps.append(show("`report`", trial("report")))
     seconds, megabytes = sum(one.seconds for one in steps), max(one.megabytes for one in steps)
     show("In all", Run(seconds, megabytes, ""))

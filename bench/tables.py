@@ -18,7 +18,7 @@ LABELS = f"""SELECT {ID} AS id, if({IS_ATTACK}, 'attack', 'legit') AS label,
         [1 + (hash(i, 2) % 4)::INT] AS category"""
 VERDICTS = f"""SELECT {ID} AS id,
     if(hash(i, 3) % 1000 < if({IS_ATTACK}, 980, 4), 'junk', 'inbox') AS outcome"""
-# What a vendor's log has besides. DuckDB is asked for no more than the counts.
+# What a vendor's log has besides. DuckDB is asked only for the counts by category.
 WIDE = """, 'user' || hash(i, 4) % 2000 || '@own.example' AS recipient,
     (hash(i, 5) % 2000) / 100 AS score,
     strftime(TIMESTAMP '2026-03-01' + to_seconds(i // 5), '%Y-%m-%dT%H:%M:%SZ') AS time,
@@ -29,12 +29,10 @@ PEER = """
 import duckdb, sys, time
 start = time.perf_counter()
 duckdb.sql('SET enable_progress_bar = false')
-print(*duckdb.sql(f'''SELECT
-    count(*) FILTER (label = 'attack' AND outcome != 'inbox'),
-    count(*) FILTER (label = 'attack' AND outcome = 'inbox'),
-    count(*) FILTER (label = 'legit' AND outcome != 'inbox'),
-    count(*) FILTER (label = 'legit' AND outcome = 'inbox')
-    FROM '{sys.argv[1]}' JOIN '{sys.argv[2]}' USING (id)''').fetchall()[0])
+tally = duckdb.sql(f'''SELECT label, outcome, count(*), category
+    FROM '{sys.argv[1]}' JOIN '{sys.argv[2]}' USING (id) GROUP BY ALL''').fetchall()
+for cell in [('attack', 'junk'), ('attack', 'inbox'), ('legit', 'junk'), ('legit', 'inbox')]:
+    print(sum(row[2] for row in tally if row[:2] == cell))
 print(time.perf_counter() - start)
 """
 

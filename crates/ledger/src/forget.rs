@@ -99,6 +99,10 @@ impl Trial {
         if !self.ledger.query_row("SELECT needs_scrub FROM pack", [], |row| row.get(0))? {
             return Ok(());
         }
+        let cache = self.folder.join(crate::cache::NAME);
+        if cache.exists() {
+            std::fs::remove_file(&cache).map_err(Error::at(&cache))?;
+        }
         let query = "SELECT pack_offset, pack_length FROM messages WHERE pack_offset NOT NULL";
         let mut kept: Vec<(u64, u64)> =
             self.select(query, [], |row| Ok((row.get(0)?, row.get(1)?)))?;

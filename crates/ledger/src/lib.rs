@@ -4,6 +4,7 @@
 //! go through a [`Writer`], and are lost whole unless it commits.
 
 pub mod bundle_file;
+mod cache;
 mod checks;
 mod consent;
 mod copies;
@@ -15,6 +16,7 @@ mod history;
 mod imported;
 mod labels;
 mod live;
+mod observations;
 mod pack;
 mod plan_file;
 mod rows;

@@ -5,11 +5,13 @@ use std::{
     fs::File,
     io::{self, BufWriter, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
+    thread::{self, JoinHandle},
 };
 
 use crate::{Error, Result};
 
 pub(crate) const NAME: &str = "mail.pack";
+const EARLY_SYNC_BYTES: u64 = 16 << 20;
 
 /// Where a message is in the pack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +42,7 @@ impl Default for Compressor {
 impl Compressor {
     pub fn pack(&mut self, message: &[u8]) -> Packed {
         // Below level 1 zstd builds no Huffman table, which is much of the work for a short message.
-        let level = if message.len() < 16 * 1024 { -1 } else { 1 };
+        let level = if message.len() < 64 * 1024 { -1 } else { 1 };
         self.0
             .set_parameter(zstd::zstd_safe::CParameter::CompressionLevel(level))
             .expect("the level is valid");
@@ -53,6 +55,8 @@ pub(crate) struct PackWriter {
     path: PathBuf,
     file: BufWriter<File>,
     pub length: u64,
+    /// Writes to disk what has been appended so far, so that less is left for the commit.
+    early_sync: Option<JoinHandle<io::Result<()>>>,
 }
 
 impl PackWriter {
@@ -72,21 +76,36 @@ impl PackWriter {
         file.set_len(length)
             .and_then(|()| file.seek(SeekFrom::End(0)))
             .map_err(Error::at(&path))?;
-        Ok(PackWriter { path, file: BufWriter::with_capacity(1 << 20, file), length })
+        Ok(PackWriter {
+            path,
+            file: BufWriter::with_capacity(1 << 20, file),
+            length,
+            early_sync: None,
+        })
     }
 
     pub fn append(&mut self, packed: &Packed) -> Result<Stored> {
         self.file.write_all(&packed.frame).map_err(Error::at(&self.path))?;
         let stored = Stored { offset: self.length, length: packed.frame.len(), size: packed.size };
         self.length += stored.length as u64;
+        if stored.offset / EARLY_SYNC_BYTES < self.length / EARLY_SYNC_BYTES
+            && self.early_sync.as_ref().is_none_or(JoinHandle::is_finished)
+        {
+            let file = self.end_early_sync().and_then(|()| self.file.get_ref().try_clone());
+            let file = file.map_err(Error::at(&self.path))?;
+            self.early_sync = Some(thread::spawn(move || file.sync_data()));
+        }
         Ok(stored)
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        self.file
-            .flush()
-            .and_then(|()| self.file.get_ref().sync_data())
-            .map_err(Error::at(&self.path))
+        let flushed = self.end_early_sync().and_then(|()| self.file.flush());
+        flushed.and_then(|()| self.file.get_ref().sync_data()).map_err(Error::at(&self.path))
+    }
+
+    /// The system reports a failed write only once, so that of an early sync must not be dropped.
+    fn end_early_sync(&mut self) -> io::Result<()> {
+        self.early_sync.take().map_or(Ok(()), |sync| sync.join().expect("a sync does not panic"))
     }
 }
 

@@ -1,16 +1,19 @@
 //! Reduces the ledger to one row per message.
 
-use std::hash::BuildHasher;
+use std::thread;
 
 use mailtrial_model::{
-    Actor, Background, Column, Delivered, Label, Moment, Monitor, Observation, Observed, Outcome,
-    Plan, Row, Rows, Sketch, Timing, Unresolved, Verdict, Verdicts, campaigns,
+    Background, Column, Delivered, Label, Moment, Monitor, Observation, Outcome, Plan, Row, Rows,
+    Sketch, Timing, Verdict, Verdicts, campaigns,
     plan::{ACCEPTED, Product},
     score,
 };
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
-use crate::{Check, Key, Number, Result, SentCopy, Stored, Trial, imported::moment, labels::text};
+use crate::{
+    Check, Key, Number, Result, SentCopy, Stored, Trial,
+    observations::{Observations, Shares},
+};
 
 /// The rows of a trial, with what ties each back to the ledger. All are in the same order.
 pub struct Loaded {
@@ -22,16 +25,25 @@ pub struct Loaded {
     pub backgrounds: Vec<Background>,
 }
 
-/// A product's observations, each with the number of its message. A column takes them in that order.
-type Observations = Vec<(Number, Observation)>;
-
 impl Trial {
     /// The rows of the products in the plan. `as_of` is in milliseconds since the Unix epoch, and
     /// defaults to the latest time in the evidence. A watched product is never taken past the time
     /// that its own evidence covers.
     pub fn load(&self, as_of: Option<i64>) -> Result<Loaded> {
-        let mut loaded = self.load_labels()?;
-        loaded.rows.products = self.columns(&self.plan, &loaded, as_of)?;
+        // Two threads read observations until none is left, and one of them starts with the labels.
+        let (plan, shares) = (&self.plan, Shares::of(self)?);
+        let read = |trial: &Trial| trial.observations(plan, &shares);
+        let twin = if shares.are_several() { self.twin()? } else { None };
+        let (mut loaded, observed) = thread::scope(|scope| -> Result<_> {
+            let other = twin.map(|twin| scope.spawn(move || read(&twin)));
+            let (loaded, mut observed) = (self.load_labels()?, read(self)?);
+            if let Some(other) = other {
+                let more = other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                observed.iter_mut().zip(more).for_each(|(own, more)| own.extend(more));
+            }
+            Ok((loaded, observed))
+        })?;
+        loaded.rows.products = self.columns_of(plan, observed, &loaded, as_of)?;
         Ok(loaded)
     }
 
@@ -42,8 +54,21 @@ impl Trial {
         loaded: &Loaded,
         as_of: Option<i64>,
     ) -> Result<Vec<Column>> {
-        let mut observed = self.observations(plan)?;
-        observed.iter_mut().for_each(|own| own.sort_unstable_by_key(|(number, _)| *number));
+        self.columns_of(plan, self.observations(plan, &Shares::of(self)?)?, loaded, as_of)
+    }
+
+    fn columns_of(
+        &self,
+        plan: &Plan,
+        mut observed: Vec<Observations>,
+        loaded: &Loaded,
+        as_of: Option<i64>,
+    ) -> Result<Vec<Column>> {
+        thread::scope(|scope| {
+            for own in &mut observed {
+                scope.spawn(|| own.sort_unstable_by_key(|(number, _)| *number));
+            }
+        });
         let times =
             observed.iter().flatten().filter_map(|(_, observation)| observation.moment.time());
         let (deliveries, covers) = (self.deliveries()?, self.covers()?);
@@ -189,49 +214,6 @@ impl Trial {
         self.set_stream_aside(&mut loaded, &mut labels.arrivals)?;
         Ok(loaded)
     }
-
-    /// For each product in the plan, with the filter's own words mapped as the plan says now.
-    fn observations(&self, plan: &Plan) -> Result<Vec<Observations>> {
-        let mut in_plan = FxHashMap::default();
-        let mut query = self.ledger.prepare("SELECT id, name FROM products")?;
-        for product in
-            query.query_map([], |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)))?
-        {
-            let (id, name) = product?;
-            in_plan.extend(plan.products.get_index_of(&name).map(|index| (id, index)));
-        }
-        let mut observed = vec![Observations::new(); plan.products.len()];
-        let mut query = self.ledger.prepare(
-            "SELECT product, message, outcome, said, score, recipient, actor, time, final, listed
-             FROM observations WHERE purpose IS NULL",
-        )?;
-        let mut rows = query.query([])?;
-        while let Some(row) = rows.next()? {
-            let Some(&index) = in_plan.get(&row.get(0)?) else { continue };
-            let product = &plan.products[index];
-            let is_delivered = product.is_delivered();
-            // What the plan makes of acceptance applies only to mail that is then never seen.
-            let said = text(row, 3)?.filter(|said| !(is_delivered && *said == ACCEPTED));
-            let observation = Observation {
-                observed: match said.and_then(|said| product.outcomes.get(said)) {
-                    _ if text(row, 9)?.is_some() && product.counts_lists_as_bypassed() => {
-                        Observed::Unresolved(Unresolved::Bypassed)
-                    }
-                    Some(mapped) => *mapped,
-                    None => Observed::from_name(row.get_ref(2)?.as_str()?)?,
-                },
-                score: row.get(4)?,
-                // A replay has one recipient, however an export spells it.
-                recipient: text(row, 5)?
-                    .filter(|_| !is_delivered)
-                    .map_or(0, |address| (FxBuildHasher.hash_one(address) >> 32) as u32 | 1),
-                actor: text(row, 6)?.map_or(Ok(Actor::Product), Actor::from_name)?,
-                moment: moment(row, 7)?,
-            };
-            observed[index].push((row.get(1)?, observation));
-        }
-        Ok(observed)
-    }
 }
 
 fn column(
@@ -245,25 +227,21 @@ fn column(
 ) -> Column {
     let messages = loaded.numbers.len();
     let has_scores = observations.iter().any(|(_, observation)| observation.score.is_some());
-    let fold = |label, number: Number, copies: &mut Vec<Observation>| match product.is_imported() {
+    let (is_imported, is_delivered) = (product.is_imported(), product.is_delivered());
+    let is_fed = product.is_monitored() && !deliveries.is_empty();
+    let fold = |label, number: Number, copies: &mut Vec<Observation>| match is_imported {
         false => Verdicts::fold(label, copies, timing),
         true => match deliveries.binary_search_by_key(&number, |(number, _)| *number) {
             Ok(index) => monitor.verdicts(label, deliveries[index].1, copies, timing),
             // A feed says nothing of mail that did not come through the tenant.
-            Err(_) if product.is_monitored() && !deliveries.is_empty() => {
-                Verdicts::fold(label, copies, timing)
-            }
+            Err(_) if is_fed => Verdicts::fold(label, copies, timing),
             Err(_) => monitor.verdicts_without_delivery(label, copies, timing),
         },
     };
     let mut column = Column {
         survivors_only: product.survivors_only || product.has_only_mailboxes(),
         name: name.into(),
-        verdicts: loaded
-            .numbers
-            .iter()
-            .map(|number| fold(Label::Legit, *number, &mut Vec::new()))
-            .collect(),
+        verdicts: Vec::with_capacity(messages),
         scores: vec![f64::NAN; if has_scores { messages } else { 0 }],
         spared: Vec::new(),
         has_window: observations
@@ -272,21 +250,19 @@ fn column(
         ..Column::default()
     };
     let mut copies = Vec::new();
-    let mut message = 0;
-    for of_message in observations.chunk_by(|a, b| a.0 == b.0) {
-        let number = of_message[0].0;
-        while loaded.numbers.get(message).is_some_and(|known| *known < number) {
-            message += 1;
-        }
-        if loaded.numbers.get(message) != Some(&number) {
+    let mut by_message = observations.chunk_by(|a, b| a.0 == b.0).peekable();
+    for (message, &number) in loaded.numbers.iter().enumerate() {
+        while by_message.next_if(|own| own[0].0 < number).is_some() {}
+        let Some(of_message) = by_message.next_if(|own| own[0].0 == number) else {
+            column.verdicts.push(fold(Label::Legit, number, &mut Vec::new()));
             continue;
-        }
+        };
         copies.clear();
         copies.extend(of_message.iter().map(|(_, observation)| *observation));
         // Without a label, a message counts as flagged if any copy was.
         let mut label = loaded.rows.label(message).unwrap_or(Label::Legit);
         let copy = sent.get(&number);
-        let verdicts = match product.is_delivered() {
+        let verdicts = match is_delivered {
             false => fold(label, number, &mut copies),
             true => {
                 let silence = product.outcomes.get(ACCEPTED).copied();
@@ -294,7 +270,7 @@ fn column(
                 Verdicts::of_delivered(label, &mut copies, silence, watched_from, timing)
             }
         };
-        column.verdicts[message] = verdicts;
+        column.verdicts.push(verdicts);
         column.timeline.note(message, Some(label), verdicts, &copies, timing);
         if let Some(SentCopy { sent: Some(sent), arrived: Some(arrived), .. }) = copy
             && verdicts.delivery == Verdict::Outcome(Outcome::Inbox)
@@ -302,7 +278,7 @@ fn column(
             column.timeline.delays.push((message, (arrived - sent).max(0)));
         }
         // A label must not move a message to another stratum, by its verdicts or by its score.
-        if copies.len() > 1 && !product.is_delivered() && loaded.rows.part(message).is_some() {
+        if copies.len() > 1 && !is_delivered && loaded.rows.part(message).is_some() {
             let either = Label::ALL.map(|label| fold(label, number, &mut copies));
             column.either.extend((either[0] != either[1]).then_some((message, either)));
             label = Label::Legit;

@@ -5,6 +5,10 @@
 CREATE TABLE pack (length INTEGER NOT NULL, needs_scrub INTEGER NOT NULL) STRICT;
 INSERT INTO pack VALUES (0, 0);
 
+-- One row, which gets a new random number at each commit.
+CREATE TABLE revision (number INTEGER NOT NULL) STRICT;
+INSERT INTO revision VALUES (random());
+
 CREATE TABLE sources (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,

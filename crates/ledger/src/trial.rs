@@ -107,6 +107,13 @@ impl Trial {
         Err(Error::Busy)
     }
 
+    /// A connection for another thread, if one can see just what this one does.
+    pub(crate) fn twin(&self) -> Result<Option<Trial>> {
+        let twin = Trial::open_as_edited(&self.folder)?;
+        let has_unsaved = self.lock.is_some() && !self.ledger.is_autocommit();
+        Ok((!has_unsaved && twin.revision()? == self.revision()?).then_some(twin))
+    }
+
     fn connect(folder: &Path, lock: Option<File>) -> Result<Trial> {
         if !Trial::is_in(folder) {
             return Err(Error::NoTrial(folder.into()));
@@ -132,6 +139,7 @@ impl Trial {
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let logs = ["-wal", "-shm"].map(|ending| folder.join(format!("{LEDGER}{ending}")));
-    let files = [LEDGER, LOCK, plan_file::NAME, crate::pack::NAME].map(|name| folder.join(name));
+    let files = [LEDGER, LOCK, plan_file::NAME, crate::pack::NAME, crate::cache::NAME]
+        .map(|name| folder.join(name));
     files.into_iter().chain(logs).collect()
 }

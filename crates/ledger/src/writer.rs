@@ -102,7 +102,9 @@ impl Writer<'_> {
             self.pack.sync()?;
             self.trial.ledger.execute("UPDATE pack SET length = ?", [self.pack.length])?;
         }
-        self.trial.ledger.execute_batch("COMMIT; BEGIN IMMEDIATE")?;
+        self.trial
+            .ledger
+            .execute_batch("UPDATE revision SET number = random(); COMMIT; BEGIN IMMEDIATE")?;
         self.committed_length = self.pack.length;
         self.now = Timestamp::now().as_millisecond();
         Ok(())

@@ -7,7 +7,20 @@ use std::borrow::Cow;
 /// ids may differ in nothing else.
 ///
 /// An empty result is no id at all, and must match nothing.
+#[inline]
 pub fn normal_id(raw: &[u8]) -> Cow<'_, [u8]> {
+    // This runs for every row of a table, and nearly every id needs no more.
+    let id = if let [b'<', inner @ .., b'>'] = raw { inner } else { raw };
+    match id {
+        [first, .., last] if !b"<&\xc2".contains(first) && last.is_ascii() && !has_space(id) => {
+            id.into()
+        }
+        _ => stripped(raw),
+    }
+}
+
+#[cold]
+fn stripped(raw: &[u8]) -> Cow<'_, [u8]> {
     let mut id = trim(raw);
     while let Some(inner) = within_brackets(id) {
         id = trim(inner);
@@ -22,16 +35,16 @@ pub fn normal_id(raw: &[u8]) -> Cow<'_, [u8]> {
     Cow::Owned(id.iter().copied().filter(|byte| !is_fold(*byte)).collect())
 }
 
-/// This runs for every row of a table. A minimum over a fixed length is vectorised, and the last
-/// block may overlap the one before it.
+/// Work on blocks of a fixed length is vectorised. The last may overlap the one before it.
+#[inline]
 fn has_space(id: &[u8]) -> bool {
-    let least = |block: &[u8; 16]| block.iter().fold(u8::MAX, |least, byte| least.min(*byte));
-    match id.last_chunk() {
-        Some(last) => is_space(id.as_chunks().0.iter().map(least).fold(least(last), u8::min)),
-        None => id.iter().any(|byte| is_space(*byte)),
-    }
+    let Some(last) = id.last_chunk::<16>() else { return id.iter().any(|byte| is_space(*byte)) };
+    let lesser = |a: [u8; 16], b: &[u8; 16]| std::array::from_fn(|index| a[index].min(b[index]));
+    let least = id.as_chunks().0.iter().fold(*last, lesser);
+    least.iter().fold(false, |found, byte| found | is_space(*byte))
 }
 
+#[inline]
 fn is_space(byte: u8) -> bool {
     byte <= b' '
 }

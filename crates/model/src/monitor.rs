@@ -71,6 +71,7 @@ impl Monitor {
 
     /// The verdicts on a message that is in no tenant's log. Beside one, a list's silence says nothing
     /// of such mail, which may be internal, or another list's slip.
+    #[inline]
     pub fn verdicts_without_delivery(
         &self,
         label: Label,

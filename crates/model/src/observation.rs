@@ -68,12 +68,17 @@ impl Verdicts {
 
     /// Folds the observations of one message at one product, given in any order. Among its
     /// recipients the worst copy counts.
+    #[inline]
     pub fn fold(label: Label, observations: &mut [Observation], timing: &Timing) -> Self {
-        if let [only @ Observation { moment: Moment::Delivery, actor: Actor::Product, .. }] =
-            observations
-        {
-            return Verdicts::at_once(only.observed.into());
+        match observations {
+            [only @ Observation { moment: Moment::Delivery, actor: Actor::Product, .. }] => {
+                Verdicts::at_once(only.observed.into())
+            }
+            _ => Verdicts::of_copies(label, observations, timing),
         }
+    }
+
+    fn of_copies(label: Label, observations: &mut [Observation], timing: &Timing) -> Self {
         observations.sort_by_key(|observation| (observation.recipient, observation.moment));
         observations
             .chunk_by_mut(|a, b| a.recipient == b.recipient)
@@ -93,6 +98,7 @@ impl Verdicts {
 
     /// The same for a product whose verdicts are imported, where a message with no row is `absent`,
     /// or else missing.
+    #[inline]
     pub(crate) fn of_imported(
         label: Label,
         observations: &mut [Observation],
@@ -176,6 +182,7 @@ impl Verdicts {
 }
 
 /// The score of the message's worst copy: the lowest for an attack, the highest for good mail.
+#[inline]
 pub fn score(label: Label, observations: &[Observation]) -> Option<f64> {
     let judged = observations.iter().filter(|o| matches!(o.observed, Observed::Outcome(_)));
     let scores = judged.filter_map(|observation| observation.score);

@@ -191,7 +191,7 @@ impl Reader<'_, '_> {
 
 impl Output<'_, '_> {
     /// Passes an entry on. A layout does so last, when nothing in the row can still be at fault.
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, entry: &Entry) -> Result<(), Fault> {
         let id = normal_id(entry.id);
         if id.is_empty() {

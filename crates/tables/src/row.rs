@@ -82,11 +82,14 @@ impl Header {
 
 impl<'a> Row<'a> {
     /// Without the space around it. Empty where there is no such column.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, column: impl Into<Option<usize>>) -> &'a [u8] {
-        match column.into().and_then(|column| self.cells.get(column)) {
-            Some(range) => self.bytes[range.clone()].trim_ascii(),
-            None => b"",
+        let Some(range) = column.into().and_then(|column| self.cells.get(column)) else {
+            return b"";
+        };
+        match &self.bytes[range.clone()] {
+            cell @ [b'!'..=0xff, .., b'!'..=0xff] => cell,
+            cell => trimmed(cell),
         }
     }
 
@@ -136,6 +139,12 @@ impl RowBuffer {
     }
 }
 
+#[inline(never)]
+fn trimmed(cell: &[u8]) -> &[u8] {
+    cell.trim_ascii()
+}
+
+#[inline]
 pub(crate) fn check_width(row: u64, columns: usize) -> Result<()> {
     match columns > MOST_COLUMNS {
         true => Err(Error::at(row, "it has more than 16,384 columns, which is the limit")),

@@ -32,9 +32,27 @@ mod trend;
 mod verify;
 mod watch;
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 
 use crate::context::{Context, Exit};
+
+/// After a command that took this long, the time to prepare `status` goes unnoticed.
+const LONG: Duration = Duration::from_secs(5);
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let fills_trial = matches!(self, Command::Add(_) | Command::Import(_) | Command::Replay(_));
+        let started = Instant::now();
+        let exit = self.dispatch(context)?;
+        if fills_trial && started.elapsed() > LONG {
+            // If this fails, so will `status`, which then says why.
+            let _ = status::prepare(context);
+        }
+        Ok(exit)
+    }
+}
 
 macro_rules! commands {
     ($($module:ident::$name:ident,)*) => {
@@ -45,7 +63,7 @@ macro_rules! commands {
         }
 
         impl Command {
-            pub fn run(self, context: &Context) -> Result<Exit> {
+            fn dispatch(self, context: &Context) -> Result<Exit> {
                 match self {
                     $(Command::$name(command) => command.run(context),)*
                 }

@@ -1,16 +1,17 @@
 use anyhow::Result;
-use mailtrial_ledger::{Check, Loaded};
+use jiff::ZonedDateTime;
+use mailtrial_ledger::{Check, Loaded, Trial};
 use mailtrial_model::{
     Column, Label, Plan, Verdict,
     figures::{count, messages},
     report::{Caveat, CaveatKind, Mail},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    context::{Context, Exit, quoted},
+    context::{Context, Exit, print_bytes, quoted},
     monitor::LogStanding,
-    render::Document,
+    render::{Document, text},
     replay::is_left,
 };
 
@@ -28,6 +29,12 @@ const SHOWN_ELSEWHERE: &[CaveatKind] = &[
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mailtrial -C spring-trial status")]
 pub struct Status {}
+
+#[derive(Serialize, Deserialize)]
+struct Printed {
+    json: String,
+    text: String,
+}
 
 #[derive(Serialize)]
 struct Standing {
@@ -63,32 +70,48 @@ struct Step {
 
 impl Status {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let trial = context.open()?;
-        let mut loaded = trial.load(None)?;
-        trial.withhold_lapsed(&mut loaded)?;
-        // No finding needs the scores, and sorting them is most of a report's work.
-        loaded.rows.products.iter_mut().for_each(|column| column.scores.clear());
-        let mut findings = super::report::of_trial(&trial, &loaded, None)?.caveats;
-        findings.retain(|finding| !SHOWN_ELSEWHERE.contains(&finding.kind));
-        let mail = Mail::of(&loaded.rows);
-        let products: Vec<_> = loaded
-            .rows
-            .products
-            .iter()
-            .map(|column| progress(column, &loaded, &trial.plan))
-            .collect();
-        let logs = LogStanding::all(&trial, context)?;
-        let mend = |(table, _): (String, String)| Step {
-            why: format!("Mend the rows of {table} that could not be read"),
-            command: context.command(&format!("import {}", quoted(&table))),
-        };
-        let mut next: Vec<_> = trial.checks(Check::Lost)?.into_iter().map(mend).collect();
-        next.extend(next_steps(&mail, &products, context));
-        let standing =
-            Standing { messages: loaded.numbers.len(), mail, products, logs, findings, next };
-        context.print(&standing, || document(&standing))?;
+        let printed: Printed = serde_json::from_str(&printed(context)?)?;
+        print_bytes(if context.json { &printed.json } else { &printed.text }.as_bytes())?;
         Ok(Exit::Done)
     }
+}
+
+/// Works out what `status` will say, so that it answers at once.
+pub fn prepare(context: &Context) -> Result<()> {
+    printed(context).map(drop)
+}
+
+/// A [`Printed`], as JSON.
+fn printed(context: &Context) -> Result<String> {
+    let trial = context.open()?;
+    let build = std::env::current_exe()?.metadata()?.modified()?;
+    // Consent lapses, and mail goes stale, by the day.
+    let key = format!("{build:?} {} {}", ZonedDateTime::now().date(), context.command(""));
+    trial.cached(&key, || {
+        let standing = standing(&trial, context)?;
+        let json = serde_json::to_string_pretty(&standing)? + "\n";
+        Ok(serde_json::to_string(&Printed { json, text: text::render(&document(&standing)) })?)
+    })
+}
+
+fn standing(trial: &Trial, context: &Context) -> Result<Standing> {
+    let mut loaded = trial.load(None)?;
+    trial.withhold_lapsed(&mut loaded)?;
+    // No finding needs the scores, and sorting them is most of a report's work.
+    loaded.rows.products.iter_mut().for_each(|column| column.scores.clear());
+    let mut findings = super::report::of_trial(trial, &loaded, None)?.caveats;
+    findings.retain(|finding| !SHOWN_ELSEWHERE.contains(&finding.kind));
+    let mail = Mail::of(&loaded.rows);
+    let products: Vec<_> =
+        loaded.rows.products.iter().map(|column| progress(column, &loaded, &trial.plan)).collect();
+    let logs = LogStanding::all(trial, context)?;
+    let mend = |(table, _): (String, String)| Step {
+        why: format!("Mend the rows of {table} that could not be read"),
+        command: context.command(&format!("import {}", quoted(&table))),
+    };
+    let mut next: Vec<_> = trial.checks(Check::Lost)?.into_iter().map(mend).collect();
+    next.extend(next_steps(&mail, &products, context));
+    Ok(Standing { messages: loaded.numbers.len(), mail, products, logs, findings, next })
 }
 
 fn progress(column: &Column, loaded: &Loaded, plan: &Plan) -> Progress {

@@ -1,18 +1,19 @@
 //! Finds the messages of a trial by the ids that tables give them.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use mailtrial_ledger::{Number, Trial};
 use mailtrial_model::normal_id;
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_128;
 
 #[derive(Default)]
 pub struct Names {
-    by_id: HashMap<Box<str>, Number>,
+    /// By the hash of the id.
+    by_id: FxHashMap<u128, Number>,
     /// The further messages of an id that several have.
-    sharing: HashMap<Box<str>, Vec<Number>>,
+    sharing: FxHashMap<u128, Vec<Number>>,
     /// By the name of the file, with the folders above it.
-    by_file: HashMap<String, Vec<(Vec<String>, Number)>>,
+    by_file: std::collections::HashMap<String, Vec<(Vec<String>, Number)>>,
 }
 
 pub enum Match {
@@ -39,14 +40,16 @@ impl Names {
     }
 
     pub fn add(&mut self, id: &str, number: Number) {
-        if *self.by_id.entry(id.into()).or_insert(number) != number {
-            self.sharing.entry(id.into()).or_default().push(number);
+        let id = xxh3_128(id.as_bytes());
+        if *self.by_id.entry(id).or_insert(number) != number {
+            self.sharing.entry(id).or_default().push(number);
         }
     }
 
     /// By Message-ID or key, or else by the path of a file. The id is normalised.
     pub fn find(&self, id: &str) -> Match {
-        match (self.by_id.get(id), self.sharing.get(id)) {
+        let hash = xxh3_128(id.as_bytes());
+        match (self.by_id.get(&hash), self.sharing.get(&hash)) {
             (Some(number), None) => Match::One(*number),
             (Some(number), Some(others)) => Match::Several([&[*number], &others[..]].concat()),
             (None, _) if self.by_file.is_empty() => Match::None,

@@ -50,8 +50,12 @@ impl Replay<'_> {
         thread::scope(|scope| {
             let (sender, receiver) = mpsc::sync_channel(BACKLOG);
             for worker in workers {
-                let sender = sender.clone();
-                scope.spawn(move || worker.run(queue, &sender));
+                let (sender, collector) = (sender.clone(), thread::current());
+                scope.spawn(move || {
+                    worker.run(queue, &sender);
+                    drop(sender);
+                    collector.unpark();
+                });
             }
             drop(sender);
             // What cannot be recorded must not be sent.
@@ -90,7 +94,7 @@ impl Replay<'_> {
                         None => on_scanned(&scanned),
                     }
                 }
-                Err(mpsc::TryRecvError::Empty) => thread::sleep(COLLECT_EVERY),
+                Err(mpsc::TryRecvError::Empty) => thread::park_timeout(COLLECT_EVERY),
                 Err(mpsc::TryRecvError::Disconnected) => return Ok(sink.writer.commit()?),
             }
             if committed.elapsed() >= COMMIT_EVERY {

@@ -128,3 +128,35 @@ fn no_output_takes_the_place_of_a_trial_or_an_input() {
     sandbox.run("score a.csv --markdown ./a.csv").exits(2).says("is an input");
     sandbox.json("status");
 }
+
+#[test]
+fn status_follows_every_change_of_the_ledger_and_the_plan() {
+    let sandbox = trial(2);
+    let counted = || {
+        let status = sandbox.json("status");
+        assert_eq!(status, sandbox.json("status"));
+        (status["messages"].as_u64().unwrap(), status["products"].as_array().unwrap().len())
+    };
+    assert_eq!(counted(), (4, 0));
+    mock::add(&sandbox, "attack", 2..3);
+    assert_eq!(counted(), (5, 0));
+    sandbox.write("trial.toml", "[products.a]");
+    assert_eq!(counted(), (5, 1));
+    assert!(sandbox.path("status.cache").exists());
+    sandbox.json("forget --source mail/legit.mbox --yes");
+    assert!(!sandbox.path("status.cache").exists());
+    assert_eq!(counted(), (3, 1));
+}
+
+#[test]
+fn a_ledger_that_is_read_on_two_threads_gives_each_verdict_once() {
+    let sandbox = Sandbox::new();
+    sandbox.json("init .");
+    let row = |id: usize| format!("m{id},attack,{}\n", ["inbox", "junk", "junk"][id % 3]);
+    sandbox.write(
+        "a.csv",
+        "id,label,outcome\n".to_owned() + &(0..45_000).map(row).collect::<String>(),
+    );
+    sandbox.json("import a.csv");
+    assert_eq!(counts(&sandbox, 0), [30_000, 15_000, 0, 0]);
+}

@@ -39,7 +39,7 @@ impl<T: Word> Words<T> {
     }
 
     /// `None` for a blank.
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, cell: &[u8]) -> Result<Option<T>, Fault> {
         match self.seen.get(&xxh3_64(cell)) {
             Some(known) => Ok(*known),

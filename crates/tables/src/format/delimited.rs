@@ -33,7 +33,9 @@ pub(super) fn read(window: &mut Window, reader: &mut Reader) -> Result<()> {
         };
         number += 1;
         check_width(number, splitter.cells.len())?;
-        splitter.escaped.retain(|column| reader.header.is_used(*column));
+        if !splitter.escaped.is_empty() {
+            splitter.escaped.retain(|column| reader.header.is_used(*column));
+        }
         let row = splitter.row(text);
         let (cells, width) = (row.cells.len(), row.width());
         if width > 0 && cells >= named && width <= all {
@@ -110,11 +112,37 @@ impl Splitter {
     }
 
     /// Finds the cells of the first row, and gives its length. `None` if it takes more text to say.
-    #[inline]
+    #[inline(always)]
     fn split(&mut self, text: &[u8], is_last: bool) -> Option<usize> {
         self.cells.clear();
         self.escaped.clear();
-        let mut start = 0;
+        let (mut start, mut offset) = (0, 0);
+        // Up to the first quotation mark, every separator ends a cell.
+        while let Some(block) = text[offset..].first_chunk()
+            && self.cells.len() < MOST_COLUMNS - 32
+        {
+            let mut marks = marks(block, [self.separator, b'\r', b'\n', b'"']);
+            while marks != 0 {
+                let end = offset + marks.trailing_zeros() as usize;
+                let length = match text[end..] {
+                    [b'\n', ..] => Some(end + 1),
+                    [b'\r', b'\n', ..] => Some(end + 2),
+                    [b'\r' | b'"', ..] => return self.split_from(start, text, is_last),
+                    _ => None,
+                };
+                self.cells.push(start..end);
+                if length.is_some() {
+                    return length;
+                }
+                (start, marks) = (end + 1, marks & (marks - 1));
+            }
+            offset += 32;
+        }
+        self.split_from(start, text, is_last)
+    }
+
+    /// The same for the rest of a row, from the start of a cell, with quoting.
+    fn split_from(&mut self, mut start: usize, text: &[u8], is_last: bool) -> Option<usize> {
         loop {
             let open = self.past_spaces(text, start);
             let quoting = match text.get(open) {
@@ -148,14 +176,8 @@ impl Splitter {
     #[inline]
     fn end_of_cell(&self, text: &[u8], mut position: usize) -> usize {
         let ends = [self.separator, b'\r', b'\n'];
-        let [separator, carriage_return, line_feed] = ends.map(u8x16::splat);
-        let marks = |block: [u8; 16]| {
-            let block = u8x16::from_array(block);
-            (block.simd_eq(separator) | block.simd_eq(carriage_return) | block.simd_eq(line_feed))
-                .to_bitmask()
-        };
-        while let [first, second, ..] = text[position..].as_chunks().0 {
-            match marks(*first) | marks(*second) << 16 {
+        while let Some(block) = text[position..].first_chunk() {
+            match marks(block, ends) {
                 0 => position += 32,
                 found => return position + found.trailing_zeros() as usize,
             }
@@ -195,11 +217,15 @@ impl Splitter {
     }
 
     /// The row that was last split from this text.
-    #[inline]
+    #[inline(always)]
     fn row<'a>(&'a mut self, text: &'a [u8]) -> Row<'a> {
-        if self.escaped.is_empty() {
-            return Row { bytes: text, cells: &self.cells };
+        match self.escaped.is_empty() {
+            true => Row { bytes: text, cells: &self.cells },
+            false => self.unescaped_row(text),
         }
+    }
+
+    fn unescaped_row(&mut self, text: &[u8]) -> Row<'_> {
         self.unescaped.clear();
         for (column, range) in self.cells.iter().enumerate() {
             self.unescaped.set(column, &text[range.clone()]);
@@ -215,6 +241,17 @@ impl Splitter {
         }
         self.unescaped.row()
     }
+}
+
+/// A bit for each byte of the block that is one of these.
+#[inline(always)]
+fn marks<const N: usize>(block: &[u8; 32], wanted: [u8; N]) -> u32 {
+    let half = |index: usize| {
+        let bytes = u8x16::from_array(block.as_chunks().0[index]);
+        let found = wanted.map(|byte| bytes.simd_eq(u8x16::splat(byte)));
+        found.into_iter().fold(u8x16::splat(0), |all, one| all | one).to_bitmask()
+    };
+    half(0) | half(1) << 16
 }
 
 #[cfg(test)]

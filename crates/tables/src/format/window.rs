@@ -11,20 +11,22 @@ pub(super) struct Window<'a> {
     source: &'a mut dyn Read,
     bytes: Vec<u8>,
     start: usize,
+    /// Past this, `bytes` is only room to read into.
+    end: usize,
     /// Whether the text ends where the window does.
     pub is_last: bool,
 }
 
 impl<'a> Window<'a> {
     pub fn new(source: &'a mut dyn Read) -> Result<Self> {
-        let mut window = Window { source, bytes: Vec::new(), start: 0, is_last: false };
+        let mut window = Window { source, bytes: Vec::new(), start: 0, end: 0, is_last: false };
         window.extend(1)?;
         Ok(window)
     }
 
     #[inline]
     pub fn rest(&self) -> &[u8] {
-        &self.bytes[self.start..]
+        &self.bytes[self.start..self.end]
     }
 
     #[inline]
@@ -35,9 +37,9 @@ impl<'a> Window<'a> {
     /// Reads on, because this row goes past the window. A long row doubles the window, so that
     /// parsing it again and again takes linear time in all.
     pub fn extend(&mut self, row: u64) -> Result<()> {
-        self.bytes.drain(..self.start);
-        self.start = 0;
-        let kept = self.bytes.len();
+        let kept = self.end - self.start;
+        self.bytes.copy_within(self.start..self.end, 0);
+        (self.start, self.end) = (0, kept);
         if kept >= LONGEST_ROW {
             return Err(Error::at(
                 row,
@@ -47,13 +49,11 @@ impl<'a> Window<'a> {
         }
         let wanted = kept.max(SIZE).min(LONGEST_ROW - kept);
         self.bytes.resize(kept + wanted, 0);
-        let mut length = kept;
-        while length < self.bytes.len() && !self.is_last {
-            let read = self.source.read(&mut self.bytes[length..])?;
-            length += read;
+        while self.end < self.bytes.len() && !self.is_last {
+            let read = self.source.read(&mut self.bytes[self.end..])?;
+            self.end += read;
             self.is_last = read == 0;
         }
-        self.bytes.truncate(length);
         Ok(())
     }
 

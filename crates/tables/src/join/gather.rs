@@ -15,6 +15,7 @@ const ROWS_WITH_IDS: u64 = 200_000;
 /// The same for a part file, of which there may be thousands.
 const PART_ROWS_WITH_IDS: u64 = 10_000;
 
+#[derive(Clone, Copy)]
 pub(super) struct LabelRecord {
     pub key: Key,
     pub row: u32,
@@ -24,6 +25,7 @@ pub(super) struct LabelRecord {
     pub has_event: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct EventRecord {
     pub key: Key,
     pub row: u32,
@@ -150,17 +152,19 @@ impl Gatherer {
     }
 
     fn distribute(&mut self) {
-        for (partition, record) in self.labels.drain(..) {
-            self.gathered.parts[partition].labels.push(record);
+        for (partition, record) in &self.labels {
+            push(&mut self.gathered.parts[*partition].labels, *record);
         }
-        for (partition, record, extras) in self.events.drain(..) {
-            let part = &mut self.gathered.parts[partition];
+        for (partition, record, extras) in &self.events {
+            let part = &mut self.gathered.parts[*partition];
             let index = part.events.len();
-            part.events.push(record);
+            push(&mut part.events, *record);
             set(&mut part.times, index, extras.time, NO_TIME);
             set(&mut part.scores, index, extras.score, f64::NAN);
             set(&mut part.recipients, index, extras.recipient, 0);
         }
+        self.labels.clear();
+        self.events.clear();
     }
 }
 
@@ -180,6 +184,15 @@ impl Ids {
     pub fn of_row(&self, row: u32) -> Option<String> {
         self.iter().find(|(own, _)| *own == row).map(|(_, id)| shortened(id))
     }
+}
+
+/// Grows fourfold. Room that is never used costs nothing, and each move does.
+#[inline]
+fn push<T>(values: &mut Vec<T>, value: T) {
+    if values.len() == values.capacity() {
+        values.reserve(3 * values.len());
+    }
+    values.push(value);
 }
 
 #[inline]

@@ -1,6 +1,10 @@
 //! The keys and numbers that stand for ids and other texts in records.
 
-use std::{mem, num::NonZeroU32};
+use std::{
+    hash::{Hash, Hasher},
+    mem,
+    num::NonZeroU32,
+};
 
 use foldhash::HashMap;
 use mailtrial_model::{Group, Truth};
@@ -13,7 +17,7 @@ const MOST_GROUPS: usize = 10_000;
 
 /// With the partition, 105 bits of an id's hash. Among a billion ids, two share them with a chance
 /// of 1 in 10^13.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(Rust, packed(4))]
 pub(super) struct Key(pub u64, pub u32);
 
@@ -39,6 +43,13 @@ pub(super) struct Renumbering {
 /// Numbers texts from 1, without keeping them.
 #[derive(Default)]
 pub(super) struct Numbers(HashMap<Key, NonZeroU32>);
+
+impl Hash for Key {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.0);
+    }
+}
 
 impl Key {
     /// With its partition.
@@ -71,16 +82,27 @@ impl Names {
     #[inline]
     pub fn group_of(&mut self, labelled: &Labelled, is_reported: bool) -> Result<u16, String> {
         let Labelled { label, category, technique, .. } = *labelled;
-        let spelling = xxh3_64(category)
-            ^ xxh3_64(technique).rotate_left(1)
+        let hash = |cell: &[u8]| if cell.is_empty() { 0 } else { xxh3_64(cell) };
+        let spelling = hash(category)
+            ^ hash(technique).rotate_left(1)
             ^ label as u64
             ^ u64::from(is_reported) << 1;
         if let Some(number) = self.spellings.get(&spelling) {
             return Ok(*number);
         }
+        self.learn_group(labelled, is_reported, spelling)
+    }
+
+    #[cold]
+    fn learn_group(
+        &mut self,
+        labelled: &Labelled,
+        is_reported: bool,
+        spelling: u64,
+    ) -> Result<u16, String> {
         let (category, technique) = (labelled.category()?, labelled.technique()?);
         let number = self.group(&Group {
-            truth: Truth::Labelled(label),
+            truth: Truth::Labelled(labelled.label),
             category,
             technique,
             source: is_reported.into(),
@@ -106,13 +128,16 @@ impl Names {
         Ok(number)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn product(&mut self, name: &str) -> Result<u8, String> {
-        if let Some(number) =
-            self.products.iter().position(|own| own == name || own.eq_ignore_ascii_case(name))
-        {
-            return Ok(number as u8);
+        match self.products.iter().position(|own| own == name || own.eq_ignore_ascii_case(name)) {
+            Some(number) => Ok(number as u8),
+            None => self.add_product(name),
         }
+    }
+
+    #[cold]
+    fn add_product(&mut self, name: &str) -> Result<u8, String> {
         check_product_count(self.products.len() + 1)?;
         self.products.push(name.into());
         Ok(self.products.len() as u8 - 1)

@@ -59,7 +59,9 @@ pub(super) fn join(parts: &[Part], rules: &Rules) -> Piece {
     let mut chains = vec![END; messages.len() * products];
     for ((part, renumbering), table) in parts.iter().zip(rules.renumberings).zip(0..) {
         for (event, index) in part.events.iter().zip(0..) {
-            let message = *by_key.entry(event.key).or_insert_with(|| {
+            let known = by_key.get(&event.key).copied();
+            let message = known.unwrap_or_else(|| {
+                by_key.insert(event.key, messages.len() as u32);
                 let place = Place { table, row: event.row };
                 let group = Names::UNLABELLED;
                 messages.push(Message {

@@ -1,6 +1,7 @@
 //! What the columns of a table mean. A layout is one file, and one line in [`LAYOUTS`].
 
 pub mod answers;
+mod coverage;
 mod export;
 mod google;
 mod microsoft;

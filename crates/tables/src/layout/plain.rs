@@ -1,13 +1,12 @@
 //! Our own layout: `id` with `label`, with `outcome`, or with both.
 
 use jiff::tz::TimeZone;
-use mailtrial_model::{Actor, Cover, Label, Moment, Observed, Outcome, Unresolved};
+use mailtrial_model::{Actor, Label, Moment, Observed, Outcome, Unresolved};
 
-use super::{Layout, export::addresses};
+use super::{Layout, coverage::Coverage, export::addresses};
 use crate::{
-    Account, Delivery, Entry, Error, Event, Example, Found, Labelled, Options, Result, Role, Span,
-    Table,
-    cell::{Clock, Words, lower_case, text},
+    Account, Entry, Error, Event, Example, Found, Labelled, Options, Result, Role, Table,
+    cell::{Clock, Words, is_blank, lower_case, text},
     error::Fault,
     reader::Output,
     row::{Header, Row, fold},
@@ -27,12 +26,14 @@ struct Plain {
     labels: Words<Label>,
     outcomes: Words<Observed>,
     actors: Words<Actor>,
-    tenant: Option<String>,
-    /// Each product so far, with the times and the number of its rows.
-    seen: Vec<(String, Span, u64)>,
+    coverage: Coverage,
     /// About columns that are not read, and look as if they should be.
     remarks: Vec<String>,
 }
+
+const NO_TIME: &str =
+    "the time is blank. Where the copy has timed rows too, the worse reading counts";
+const NO_RECIPIENT: &str = "the recipient is blank, so the row is about a copy of its own";
 
 const LABEL_ROLES: [Role; 4] = [Role::Label, Role::Category, Role::Technique, Role::Campaign];
 /// `Time` comes after `Final`, which rules out its synonyms.
@@ -104,32 +105,14 @@ pub(super) fn recognise(
         ));
     }
     let implied = || header.product.map_or_else(|| table.implied_product(), String::from);
-    let is_list = listed.is_some();
-    let unread = [
-        (Role::Recipient, &["recipient", "rcpt"][..], true, "copies are not told apart"),
-        (
-            Role::Campaign,
-            &["campaign"],
-            true,
-            "copies count as independent. It is read only beside a label",
-        ),
-        (Role::Time, &["time", "date"], is_list, "every row counts as prompt"),
-        (Role::Outcome, &["status", "state"], is_list, "every row counts as flagged"),
-    ];
-    let remark = |(role, marks, applies, effect): (Role, &[&str], bool, &str)| {
-        let is_open = columns[role as usize].is_none()
-            && options.columns.iter().all(|(stated, _)| *stated != role);
-        let alike = header.matching(|name| marks.iter().any(|mark| name.contains(mark)));
-        let column = alike.into_iter().find(|column| !header.is_used(*column))?;
-        let (name, role) = (&header.names[column], role.name());
-        (has_verdicts && applies && is_open).then(|| {
-            format!("the column {name:?} is not read, so {effect}. Name it with --column {role}=NAME, or confirm with --column {role}=")
-        })
+    let is_open = |role: Role| {
+        has_verdicts
+            && columns[role as usize].is_none()
+            && options.columns.iter().all(|(stated, _)| *stated != role)
     };
     Ok(Some(Box::new(Plain {
-        remarks: unread.into_iter().filter_map(remark).collect(),
-        tenant: options.tenant.clone(),
-        seen: Vec::new(),
+        remarks: unread_columns(header, is_open, listed.is_some()),
+        coverage: Coverage::new(options),
         columns,
         other_id: header.find("mid"),
         product: table.product.clone().unwrap_or_else(implied),
@@ -140,6 +123,28 @@ pub(super) fn recognise(
         outcomes: Words::new(header, options),
         actors: Words::new(header, options),
     })))
+}
+
+/// Names each column that is not read, and looks like a role that `is_open`.
+fn unread_columns(header: &Header, is_open: impl Fn(Role) -> bool, is_list: bool) -> Vec<String> {
+    let suspects: [(_, &[&str], _, _); 4] = [
+        (Role::Recipient, &["recipient", "rcpt"], true, "copies are not told apart"),
+        (Role::Campaign, &["campaign"], true, "copies count apart. It is read only beside a label"),
+        (Role::Time, &["time", "date"], is_list, "every row counts as prompt"),
+        (Role::Outcome, &["status", "state"], is_list, "every row counts as flagged"),
+    ];
+    let remark = |(role, marks, applies, effect): (Role, &[&str], bool, &str)| {
+        let alike = header.matching(|name| marks.iter().any(|mark| name.contains(mark)));
+        let name = &header.names[alike.into_iter().find(|column| !header.is_used(*column))?];
+        (applies && is_open(role)).then(|| {
+            format!(
+                "the column {name:?} is not read, so {effect}. Name it with --column {0}=NAME, or \
+                 confirm with --column {0}=",
+                role.name()
+            )
+        })
+    };
+    suspects.into_iter().filter_map(remark).collect()
 }
 
 struct Finder<'a> {
@@ -229,48 +234,35 @@ impl Layout for Plain {
                     false => None,
                 };
                 if has(Role::Time) && time.is_none() && observed.is_some() {
-                    output.remark("the time is blank. Where the copy has timed rows too, the worse reading counts");
-                } else if time.is_some()
-                    && has(Role::Recipient)
-                    && text(Role::Recipient)?.is_empty()
+                    output.remark(NO_TIME);
+                } else if time.is_some() && has(Role::Recipient) && is_blank(cell(Role::Recipient))
                 {
-                    output.remark("the recipient is blank, so the row is about a copy of its own");
+                    output.remark(NO_RECIPIENT);
                 }
-                let is_tenant =
-                    self.tenant.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(product));
-                entry.delivery = time.filter(|_| is_tenant).map(|time| Delivery {
-                    time,
-                    campaign: "",
-                    sender: b"",
-                    subject: b"",
-                });
-                let index =
-                    self.seen.iter().position(|(own, ..)| own == product).unwrap_or_else(|| {
-                        self.seen.push((product.into(), Span::default(), 0));
-                        self.seen.len() - 1
-                    });
                 let moment = time.map_or(Moment::Delivery, Moment::At);
-                let (_, span, rows) = &mut self.seen[index];
-                span.include(moment);
-                *rows += 1;
-                let actor =
-                    if has(Role::Actor) { self.actors.get(cell(Role::Actor))? } else { None };
-                entry.event = Some(Event {
-                    product,
-                    recipient: lower_case(text(Role::Recipient)?),
-                    observed: observed.unwrap_or(Observed::Unresolved(Unresolved::Missing)),
-                    said: cell(Role::Outcome),
-                    moment,
-                    actor: actor.unwrap_or(Actor::Product),
-                    score: output.score(cell(Role::Score))?,
-                    last,
-                });
+                entry.delivery = self.coverage.take(product, moment);
+                let observed = observed.unwrap_or(Observed::Unresolved(Unresolved::Missing));
+                let said = cell(Role::Outcome);
+                let event = Event { said, moment, last, ..Event::new(product, observed) };
+                let event = entry.event.insert(event);
+                if has(Role::Actor) {
+                    event.actor = self.actors.get(cell(Role::Actor))?.unwrap_or(Actor::Product);
+                }
+                if has(Role::Recipient) {
+                    event.recipient = lower_case(text(Role::Recipient)?);
+                }
+                if has(Role::Score) {
+                    event.score = output.score(cell(Role::Score))?;
+                }
             }
         }
         if entry.labelled.is_none() && entry.event.is_none() {
             return Err(Fault::Skip("no label and no outcome"));
         }
-        let Some(event) = entry.event.as_ref().filter(|event| event.recipient.contains([',', ';']))
+        let Some(event) = entry
+            .event
+            .as_ref()
+            .filter(|event| event.recipient.bytes().any(|byte| b",;".contains(&byte)))
         else {
             return output.emit(&entry);
         };
@@ -281,16 +273,7 @@ impl Layout for Plain {
     }
 
     fn finish(&self, account: &mut Account) -> Result<()> {
-        for (product, span, rows) in &self.seen {
-            let is_tenant =
-                self.tenant.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(product));
-            account.covers.push(match span.range().filter(|_| is_tenant) {
-                Some(span) => {
-                    Cover { product: product.clone(), log: Cover::DELIVERIES.into(), span }
-                }
-                None => Cover::plausible(product, span.range(), *rows),
-            });
-        }
+        account.covers.extend(self.coverage.covers());
         for remark in &self.remarks {
             let table = Example { table: Some(account.table.clone()), ..Example::default() };
             account

@@ -178,8 +178,9 @@ fn fill(value: &mut Value, field: &mut impl FnMut(&str) -> Option<String>) {
 }
 
 /// `Retry-After` is a number of seconds or a date.
-fn pause(value: &str) -> Option<Duration> {
-    value.trim().parse().map(Duration::from_secs).ok().or_else(|| {
+pub(crate) fn pause(value: &str) -> Option<Duration> {
+    let seconds = value.trim().parse().ok();
+    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(|| {
         let until = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
         Some(jiff::Timestamp::now().duration_until(until).try_into().unwrap_or_default())
     })

@@ -92,6 +92,7 @@ impl Trec {
             None => {
                 self.run("initialize", &[])
                     .map_err(|failure| Failure { fault: Fault::Down, ..failure })?;
+                #[cfg_attr(not(unix), expect(unused_mut))]
                 let mut builder = tempfile::Builder::new();
                 #[cfg(unix)]
                 builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));

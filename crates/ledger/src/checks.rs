@@ -1,4 +1,4 @@
-//! What was found out about a product's path before a replay, or about a table at its import.
+//! What was found out about a product's path before a replay, or about its rows at an import.
 
 use crate::{Result, Trial, Writer};
 
@@ -10,8 +10,6 @@ pub enum Check {
     Caught,
     /// A run went ahead without proof that the filter was on, for this reason.
     Unproven,
-    /// The table of this name, in place of a product's, had this many rows that could not be read.
-    Lost,
     /// Its imported rows both flag and pass one copy at one moment.
     Contradicted,
 }
@@ -33,16 +31,6 @@ impl Trial {
 }
 
 impl Writer<'_> {
-    /// In place of what an earlier table of this name lost.
-    pub fn record_lost(&mut self, table: &str, rows: u64) -> Result<()> {
-        let forget = "DELETE FROM checks WHERE product = ? AND kind = ?";
-        self.trial.ledger.execute(forget, [table, Check::Lost.name()])?;
-        match rows {
-            0 => Ok(()),
-            _ => self.record_check(table, Check::Lost, &rows.to_string()),
-        }
-    }
-
     pub fn record_check(&mut self, product: &str, kind: Check, detail: &str) -> Result<()> {
         let insert = "INSERT OR IGNORE INTO checks VALUES (?, ?, ?)";
         self.trial.ledger.execute(insert, [product, kind.name(), detail])?;
@@ -56,7 +44,6 @@ impl Check {
             Check::Agreed => "agreed",
             Check::Caught => "caught",
             Check::Unproven => "unproven",
-            Check::Lost => "lost",
             Check::Contradicted => "contradicted",
         }
     }

@@ -35,6 +35,12 @@ impl Trial {
         Ok(())
     }
 
+    /// The files with rows that could not be read and concern this product, each with their number.
+    pub fn failed_rows(&self, product: &str) -> Result<Vec<(String, u64)>> {
+        let query = "SELECT file, rows FROM failed_rows WHERE product IN (?, '') AND rows > 0";
+        self.select(query, [product], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     /// Passes on each of the product's observations, without its evidence.
     pub fn each_observation(
         &self,
@@ -72,6 +78,16 @@ pub(crate) fn moment(row: &rusqlite::Row, first: usize) -> Result<Moment> {
 }
 
 impl Writer<'_> {
+    /// In place of the figure for an earlier file of this name. Labels have no `product`.
+    pub fn record_failed_rows(&mut self, product: &str, file: &str, rows: u64) -> Result<()> {
+        let change = match rows {
+            0 => "DELETE FROM failed_rows WHERE product = ? AND file = ? AND rows > ?",
+            _ => "REPLACE INTO failed_rows VALUES (?, ?, ?)",
+        };
+        self.trial.ledger.execute(change, rusqlite::params![product, file, rows])?;
+        Ok(())
+    }
+
     /// The message that was imported under one of these ids, if no mail has claimed it yet. Mail
     /// that is added after its verdicts must be that message, or it would count twice.
     pub fn awaiting_mail<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Result<Option<Number>> {

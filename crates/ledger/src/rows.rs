@@ -11,7 +11,7 @@ use mailtrial_model::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Check, Key, Number, Result, SentCopy, Stored, Trial,
+    Key, Number, Result, SentCopy, Stored, Trial,
     observations::{Observations, Shares},
 };
 
@@ -74,9 +74,18 @@ impl Trial {
         let (deliveries, covers) = (self.deliveries()?, self.covers()?);
         let times = times.chain(deliveries.iter().map(|(_, time)| *time));
         let latest = as_of.or_else(|| times.max()).unwrap_or(i64::MAX);
-        let monitor =
-            |(name, product): (&String, &Product)| Monitor::new(&covers, name, product.absent);
-        let monitors: Vec<_> = plan.products.iter().map(monitor).collect();
+        let monitor = |((name, product), own): ((&String, &Product), &Observations)| {
+            let is_delivered =
+                |number| deliveries.binary_search_by_key(number, |one| one.0).is_ok();
+            // A list that names mail otherwise than the tenant would seem to have flagged nothing.
+            let is_foreign = !deliveries.is_empty()
+                && own.len() as u64 >= Monitor::FEW_ROWS
+                && !own.iter().any(|(number, _)| is_delivered(number));
+            let mut monitor = Monitor::new(&covers, name, product.absent, plan);
+            monitor.absent = monitor.absent.filter(|_| !is_foreign || product.is_monitored());
+            monitor
+        };
+        let monitors: Vec<_> = plan.products.iter().zip(&observed).map(monitor).collect();
         let mut deliveries: Vec<_> = deliveries
             .into_iter()
             .map(|(number, time)| (number, Delivered { time, copies: 0 }))
@@ -111,6 +120,7 @@ impl Trial {
                     .taught
                     .retain(|message| column.verdicts[*message].last != Verdict::NotRun);
             }
+            column.failed_rows = self.failed_rows(name)?.iter().map(|(_, rows)| rows).sum();
             column.spared = self.spared(&column, loaded)?;
             columns.push(column);
         }
@@ -208,8 +218,6 @@ impl Trial {
             rows.messages[message].campaign = campaign.map(|number| number.saturating_add(stated));
         }
         rows.sources = labels.sources;
-        rows.lost =
-            self.checks(Check::Lost)?.iter().flat_map(|(_, lost)| lost.parse::<u64>()).sum();
         let mut loaded = Loaded { rows, numbers, keys, stored, backgrounds };
         self.set_stream_aside(&mut loaded, &mut labels.arrivals)?;
         Ok(loaded)

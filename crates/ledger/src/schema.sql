@@ -167,12 +167,20 @@ CREATE TABLE places (
 ) STRICT;
 CREATE INDEX places_of_message ON places (product, message);
 
--- What was found out about a product's path before a replay.
+-- What was found out about a product's path before a replay, or about its rows at an import.
 CREATE TABLE checks (
     product TEXT NOT NULL,
     kind TEXT NOT NULL,
     detail TEXT NOT NULL,
     PRIMARY KEY (kind, product, detail)
+) STRICT;
+
+-- How many rows of the latest table of this file name could not be read.
+CREATE TABLE failed_rows (
+    product TEXT NOT NULL COLLATE NOCASE, -- empty for labels, which concern every product
+    file TEXT NOT NULL,
+    rows INTEGER NOT NULL,
+    PRIMARY KEY (product, file)
 ) STRICT;
 
 -- Mail that a tenant delivered, as its log describes it.

@@ -11,6 +11,7 @@ pub struct Writer<'a> {
     pub(crate) trial: &'a Trial,
     pack: PackWriter,
     committed_length: u64,
+    committed_changes: u64,
     /// The time of what is written, renewed at each commit.
     pub(crate) now: i64,
     /// Logged at the commit, when the labels that came with them are in.
@@ -86,8 +87,14 @@ impl Trial {
         let pack = PackWriter::open(&self.folder, length)?;
         self.ledger.execute_batch("BEGIN IMMEDIATE")?;
         let now = Timestamp::now().as_millisecond();
-        let mut writer =
-            Writer { trial: self, pack, committed_length: length, now, started_runs: Vec::new() };
+        let mut writer = Writer {
+            trial: self,
+            pack,
+            committed_length: length,
+            committed_changes: self.ledger.total_changes(),
+            now,
+            started_runs: Vec::new(),
+        };
         writer.log([Act::PlanChanged])?;
         Ok(writer)
     }
@@ -102,9 +109,12 @@ impl Writer<'_> {
             self.pack.sync()?;
             self.trial.ledger.execute("UPDATE pack SET length = ?", [self.pack.length])?;
         }
-        self.trial
-            .ledger
-            .execute_batch("UPDATE revision SET number = random(); COMMIT; BEGIN IMMEDIATE")?;
+        let ledger = &self.trial.ledger;
+        if ledger.total_changes() != self.committed_changes {
+            ledger.execute("UPDATE revision SET number = random()", [])?;
+        }
+        ledger.execute_batch("COMMIT; BEGIN IMMEDIATE")?;
+        self.committed_changes = ledger.total_changes();
         self.committed_length = self.pack.length;
         self.now = Timestamp::now().as_millisecond();
         Ok(())

@@ -94,7 +94,12 @@ pub fn stop_programs_on_interrupt() -> Result<()> {
 
 /// One argument of a command for the user to type.
 pub fn quoted(argument: &str) -> String {
-    shlex::try_quote(argument).map_or_else(|_| argument.into(), String::from)
+    let is_plain = |sign: char| sign.is_alphanumeric() || r"\/:._-".contains(sign);
+    match cfg!(windows) {
+        true if argument.chars().all(is_plain) => argument.into(),
+        true => format!("\"{argument}\""),
+        false => shlex::try_quote(argument).map_or_else(|_| argument.into(), String::from),
+    }
 }
 
 /// Who is running the command, as the system names them.

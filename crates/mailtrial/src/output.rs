@@ -103,6 +103,7 @@ pub fn save(path: &Path, content: &[u8]) -> Result<()> {
         if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
             return std::fs::write(path, content);
         }
+        #[cfg_attr(not(unix), expect(unused_mut))]
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

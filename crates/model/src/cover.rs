@@ -1,8 +1,11 @@
 //! Which times a product's logs cover, and which they leave out.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
-use crate::Spans;
+use crate::{
+    Spans,
+    report::{Caveat, CaveatKind},
+};
 
 /// A plain export says only when its first and last rows were, so two that meet leave a little room.
 const ROOM: i64 = 3_600_000;
@@ -27,15 +30,41 @@ impl Cover {
     pub const LATER_DUE: &str = "later events due";
     /// The times that a table of flagged mail or of purges was probably exported for.
     pub const PLAUSIBLE: &str = "plausible";
+    /// The same from a table of so few rows that they rule out no other time.
+    pub const FEW_ROWS: &str = "a few rows";
 
     /// Such a table says nothing of quiet times, so its rows vouch for a little beyond them: two days,
-    /// or as long as would hold a dozen more. A few rows, or rows without times, rule out no time.
+    /// or as long as would hold a dozen more. Rows without times may be from any time.
     pub fn plausible(product: &str, times: Option<Range<i64>>, rows: u64) -> Cover {
-        let span = times.filter(|_| rows >= 20).map_or(i64::MIN..i64::MAX, |times| {
-            let slack = ((times.end - times.start) / rows as i64 * 12).max(48 * ROOM);
+        let log = if times.is_some() && rows < 20 { Cover::FEW_ROWS } else { Cover::PLAUSIBLE };
+        let span = times.map_or(i64::MIN..i64::MAX, |times| {
+            let slack = ((times.end - times.start) / rows.max(1) as i64 * 12).max(48 * ROOM);
             times.start - slack..times.end + slack
         });
-        Cover { product: product.into(), log: Cover::PLAUSIBLE.into(), span }
+        Cover { product: product.into(), log: log.into(), span }
+    }
+
+    /// Whether it is a guess from a table's rows, and not a portal's export.
+    pub fn is_guess(&self) -> bool {
+        [Cover::PLAUSIBLE, Cover::FEW_ROWS].contains(&&*self.log)
+    }
+
+    /// Empty where the product's tables rule out no time.
+    pub(crate) fn plausible_times(covers: &[Cover], product: &str) -> Spans {
+        match Cover::spans(covers, product, &[Cover::PLAUSIBLE]).extent() {
+            Some(_) => Cover::spans(covers, product, &[Cover::PLAUSIBLE, Cover::FEW_ROWS]),
+            None => Spans::default(),
+        }
+    }
+
+    /// Points out products whose times are to be compared, with no tenant to say when mail came.
+    pub fn without_tenant(covers: &[Cover], is_list: impl Fn(&str) -> bool) -> Option<Caveat> {
+        let timed = covers.iter().filter(|cover| cover.is_guess() && cover.span.end < i64::MAX);
+        let timed: BTreeSet<_> = timed.map(|cover| &*cover.product).collect();
+        let message = "Each product's window opens at its own first row, so one that acts late may pass \
+                       for prompt. If this is live mail, name the product that delivered it with --tenant NAME.";
+        (Cover::delivered(covers).is_none() && (timed.len() > 1 || timed.into_iter().any(is_list)))
+            .then(|| Caveat::new(CaveatKind::DoubtfulRows, message))
     }
 
     /// From the first delivery in any tenant's log to the last.
@@ -72,7 +101,7 @@ impl Cover {
             }
         };
         if let Some(due) = due.filter(|_| spans(&[Cover::PLAUSIBLE]).extent().is_some()) {
-            let holes = spans(&[Cover::PLAUSIBLE, Cover::LATER]).holes(due);
+            let holes = spans(&[Cover::PLAUSIBLE, Cover::FEW_ROWS, Cover::LATER]).holes(due);
             missing.extend(holes.into_iter().map(|hole| (hole, reason)));
         }
         missing

@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Actor, Cover, Label, Moment, Observation, Observed, Outcome, Spans, Timing, Unresolved,
-    Verdict, Verdicts,
+    Actor, Cover, Label, Moment, Observation, Observed, Outcome, Plan, Spans, Timing, Verdict,
+    Verdicts,
 };
-
-const MISSING: Observed = Observed::Unresolved(Unresolved::Missing);
 
 /// A product whose verdicts come from its log or its feed.
 #[derive(Clone, Debug, Default)]
@@ -20,8 +18,8 @@ pub struct Monitor {
     seen: Spans,
     /// The times that its tables were probably exported for. Empty where it has no tables.
     plausible: Spans,
-    /// Whether any product's rows are deliveries.
-    has_tenant: bool,
+    /// Whether a tenant's log says which mail there was for it to see.
+    has_stream: bool,
 }
 
 /// What a tenant did with one message.
@@ -37,7 +35,8 @@ impl Delivered {
     /// Counts the copies in the tenant's own observations of the message.
     pub fn count(&mut self, observations: impl Iterator<Item = Observation>) {
         let inboxes = observations.filter(|one| {
-            one.observed == Observed::Outcome(Outcome::Inbox) && matches!(one.moment, Moment::At(_))
+            (one.actor, one.observed) == (Actor::Product, Observed::Outcome(Outcome::Inbox))
+                && matches!(one.moment, Moment::At(_))
         });
         self.copies = self.copies.max(recipients(inboxes));
     }
@@ -48,14 +47,20 @@ fn recipients(observations: impl Iterator<Item = Observation>) -> usize {
 }
 
 impl Monitor {
-    pub fn new(covers: &[Cover], product: &str, absent: Option<Observed>) -> Self {
+    /// Fewer rows than this may all be about mail that the tenant never got.
+    pub const FEW_ROWS: u64 = 5;
+
+    pub fn new(covers: &[Cover], product: &str, absent: Option<Observed>, plan: &Plan) -> Self {
+        // What a gateway blocks never reaches the tenant behind it.
+        let is_behind =
+            |log: &Cover| log.log == Cover::DELIVERIES && plan.front(&log.product) == Some(product);
         let spans = |logs: &[&str]| Cover::spans(covers, product, logs);
         let is_stated = spans(&[Cover::LATER]).extent().is_some();
         Monitor {
             is_tenant: spans(&[Cover::DELIVERIES]).extent().is_some(),
             absent,
-            plausible: spans(&[Cover::PLAUSIBLE]),
-            has_tenant: Cover::delivered(covers).is_some(),
+            plausible: Cover::plausible_times(covers, product),
+            has_stream: Cover::delivered(covers).is_some() && !covers.iter().any(is_behind),
             seen: if is_stated {
                 spans(&[Cover::LATER, Cover::SOME_LATER])
             } else {
@@ -69,8 +74,8 @@ impl Monitor {
         self.seen.extent().map(|seen| seen.end)
     }
 
-    /// The verdicts on a message that is in no tenant's log. Beside one, a list's silence says nothing
-    /// of such mail, which may be internal, or another list's slip.
+    /// The verdicts on a message that is in no tenant's log. Such mail may be internal, a simulation
+    /// or a slip in an id, and is in no rate of a list: counting only what it names would flatter it.
     #[inline]
     pub fn verdicts_without_delivery(
         &self,
@@ -78,8 +83,8 @@ impl Monitor {
         observations: &mut [Observation],
         timing: &Timing,
     ) -> Verdicts {
-        match observations.is_empty() && self.has_tenant {
-            true => Verdicts::at_once(MISSING.into()),
+        match self.has_stream && self.absent.is_some() {
+            true => Verdicts::at_once(Observed::MISSING.into()),
             false => Verdicts::of_imported(label, observations, self.absent, timing),
         }
     }
@@ -118,7 +123,7 @@ impl Monitor {
         let mut verdicts = match observations.iter().any(|one| one.actor == Actor::Product) {
             true => Verdicts::fold(label, observations, &timing),
             false if delivered > as_of && seen.is_some() => Verdicts::default(),
-            false => Verdicts::at_once(self.absent.unwrap_or(MISSING).into()),
+            false => Verdicts::at_once(self.absent.unwrap_or(Observed::MISSING).into()),
         };
         let closes = delivered.saturating_add(timing.window);
         let has_window = is_list || observations.iter().any(|one| one.moment.time().is_some());
@@ -130,11 +135,11 @@ impl Monitor {
         if is_list && delivered > as_of {
             verdicts = Verdicts::default();
         } else if is_list && (is_unseen(delivered) || is_beyond_its_tables) {
-            verdicts = Verdicts::at_once(MISSING.into());
+            verdicts = Verdicts::at_once(Observed::MISSING.into());
         } else if is_list && closes > as_of {
             verdicts.last = Verdict::Pending;
         } else if has_window && verdicts.last.outcome().is_some() && is_unseen(closes) {
-            verdicts.last = MISSING.into();
+            verdicts.last = Observed::MISSING.into();
         }
         verdicts
     }
@@ -159,7 +164,7 @@ fn open_at(delivered: i64, observations: &mut Vec<Observation>) {
 
 fn decides(observation: &Observation) -> bool {
     observation.actor == Actor::Product
-        && ![Observed::ERROR, MISSING].contains(&observation.observed)
+        && ![Observed::ERROR, Observed::MISSING].contains(&observation.observed)
 }
 
 /// Turns each [`Moment::After`] of one copy, whose observations are sorted, into what it comes to.
@@ -177,7 +182,7 @@ pub(crate) fn place_later_events(copy: &mut [Observation], timing: &Timing) {
             (Moment::After(_), None) => one.actor = Actor::Unknown,
             // It was moved, and the log does not say where to in any known word.
             (Moment::After(time), Some(opened))
-                if one.observed == MISSING && time - opened <= timing.window =>
+                if one.observed == Observed::MISSING && time - opened <= timing.window =>
             {
                 one.moment = Moment::Final;
             }

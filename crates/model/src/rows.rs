@@ -17,8 +17,6 @@ pub struct Rows {
     /// In a bundle of live mail: each message's place in the two orders of the draw, since the lots
     /// that they follow from are hidden.
     pub turns: Vec<[u32; 2]>,
-    /// Rows of tables that could not be read. A gate allows for each being an error.
-    pub lost: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,6 +106,8 @@ pub struct Column {
     pub timeline: Timeline,
     /// Which messages a sequential run had no need to scan. Empty unless it left some.
     pub spared: Vec<bool>,
+    /// Rows of its tables, or of labels, that could not be read. A gate allows for each being an error.
+    pub failed_rows: u64,
 }
 
 impl Truth {

@@ -1,6 +1,6 @@
 //! When things happened to the mail, for the products and messages where that is known.
 
-use crate::{Actor, Label, Moment, Observation, Observed, Timing, Unresolved, Verdict, Verdicts};
+use crate::{Actor, Label, Moment, Observation, Observed, Timing, Verdict, Verdicts};
 
 /// Messages are indices into [`crate::Rows::messages`], and lengths of time are in milliseconds.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -57,20 +57,19 @@ impl Verdicts {
         watched_from: Option<i64>,
         timing: &Timing,
     ) -> Self {
-        const MISSING: Observed = Observed::Unresolved(Unresolved::Missing);
         // Acceptance supersedes a deferral, and the mailbox supersedes what was said on the way.
         if observations.iter().any(|one| one.observed != Observed::ERROR) {
             observations.retain(|one| one.observed != Observed::ERROR);
         }
         let is_seen =
             |one: &Observation| one.moment.time().is_some_and(|time| time <= timing.as_of);
-        if observations.iter().any(|one| is_seen(one) && one.observed != MISSING) {
+        if observations.iter().any(|one| is_seen(one) && one.observed != Observed::MISSING) {
             observations.retain(|one| one.moment != Moment::Delivery);
         }
         let is_silent = !observations.is_empty()
             && observations
                 .iter()
-                .all(|one| (one.moment, one.observed) == (Moment::Delivery, MISSING));
+                .all(|one| (one.moment, one.observed) == (Moment::Delivery, Observed::MISSING));
         match silence.filter(|_| is_silent).map(Verdict::from) {
             // It may yet arrive. Counted before the mail that did, it would also bias the rates.
             Some(delivery @ Verdict::Outcome(_))

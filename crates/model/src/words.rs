@@ -207,7 +207,9 @@ impl Observed {
         Observed::Unresolved(Unresolved::Bypassed),
         Observed::Unresolved(Unresolved::Missing),
     ];
+    pub const INBOX: Observed = Observed::Outcome(Outcome::Inbox);
     pub const ERROR: Observed = Observed::Unresolved(Unresolved::Error);
+    pub const MISSING: Observed = Observed::Unresolved(Unresolved::Missing);
 
     pub fn name(self) -> &'static str {
         Verdict::from(self).name()

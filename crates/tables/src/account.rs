@@ -1,6 +1,9 @@
 //! What became of every row of a table.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use jiff::Timestamp;
 use mailtrial_model::{Cover, Moment};
@@ -70,6 +73,12 @@ pub struct Example {
 }
 
 impl Account {
+    /// Those that it has verdicts of. A table of labels alone, which concerns them all, gives `""`.
+    pub fn products(&self) -> BTreeSet<&str> {
+        let products: BTreeSet<_> = self.covers.iter().map(|cover| &*cover.product).collect();
+        if products.is_empty() { [""].into() } else { products }
+    }
+
     pub fn has_cover(&self, log: &str) -> bool {
         self.covers.iter().any(|cover| cover.log == log)
     }

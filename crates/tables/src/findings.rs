@@ -76,9 +76,8 @@ impl Findings {
         check_folders(accounts)?;
         for product in &self.products {
             let ProductFindings { name, without_row, .. } = product;
-            let is_own_log = |cover: &Cover| {
-                cover.product.eq_ignore_ascii_case(name) && cover.log != Cover::PLAUSIBLE
-            };
+            let is_own_log =
+                |cover: &Cover| cover.product.eq_ignore_ascii_case(name) && !cover.is_guess();
             let is_presumed = matches!(product.absent, Some(Observed::Outcome(_)));
             if is_presumed && self.account.failed.count > 0 {
                 return Err(Error::new(format!(
@@ -111,13 +110,16 @@ impl Findings {
 
     /// The times that the exports leave out. In a trial, that depends on its earlier imports too.
     pub fn gaps(&self) -> impl Iterator<Item = Caveat> {
-        self.products.iter().flat_map(|ProductFindings { name, .. }| {
+        let is_list =
+            |name: &str| self.products.iter().any(|own| own.name == name && own.absent.is_some());
+        let without_tenant = Cover::without_tenant(&self.account.covers, is_list);
+        without_tenant.into_iter().chain(self.products.iter().flat_map(|ProductFindings { name, .. }| {
             Cover::missing(&self.account.covers, name).into_iter().map(move |(span, reason)| {
                 let [start, end] = [span.start, span.end].map(|time| Timestamp::from_millisecond(time).unwrap_or_default());
                 let message = format!("For {name}, from {start:.0} to {end:.0}, {reason}. Export what is lacking, and name it too.");
                 Caveat::new(CaveatKind::Gap, message)
             })
-        })
+        }))
     }
 
     pub fn caveats(&self) -> Vec<Caveat> {
@@ -220,15 +222,6 @@ impl Findings {
                 &remedy,
             );
         }
-        let timed: Vec<_> = self.products.iter().filter(|own| own.span.range().is_some()).collect();
-        if !self.has_deliveries && (timed.len() > 1 || timed.iter().any(|own| own.absent.is_some()))
-        {
-            caveats.push(Caveat::new(
-                CaveatKind::DoubtfulRows,
-                "Each product's window opens at its own first row, so one that acts late may pass for \
-                 prompt. If this is live mail, name the product that delivered it with --tenant NAME.",
-            ));
-        }
         caveats.extend(account.cut_short.iter().map(|table| {
             let message = format!(
                 "{table} stops exactly at the portal's limit on rows, so it is cut short and this result is \
@@ -239,7 +232,7 @@ impl Findings {
         if !account.skipped.is_empty() {
             let reasons =
                 account.skipped.iter().map(|(reason, rows)| format!("{} ({reason})", count(*rows)));
-            let is_log = account.covers.iter().any(|cover| cover.log != Cover::PLAUSIBLE);
+            let is_log = account.covers.iter().any(|cover| !cover.is_guess());
             let remedy = if is_log { "" } else { " Fill in any that should count." };
             let message = format!("Rows skipped: {}.{remedy}", list(reasons));
             caveats.push(Caveat::new(CaveatKind::SkippedRows, message));

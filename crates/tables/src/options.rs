@@ -73,7 +73,9 @@ impl Options {
         if let Some(tenant) = &self.tenant
             && !accounts.iter().any(|account| account.has_cover(mailtrial_model::Cover::DELIVERIES))
         {
-            return Err(Error::new(format!("--tenant: no row of {tenant} has a time")));
+            return Err(Error::new(format!(
+                "--tenant: these tables have no row of {tenant} with a time"
+            )));
         }
         for (role, name) in self.columns.iter().filter(|(_, name)| !name.is_empty()) {
             let mut used = accounts.iter().flat_map(|account| &account.columns);

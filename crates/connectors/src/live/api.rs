@@ -188,9 +188,8 @@ pub fn may_pass(status: u16) -> bool {
 
 /// Waits as long as the service asks, or else longer with each try. Says false to give up instead.
 pub fn pause(tries: u32, retry_after: Option<&str>) -> bool {
-    let asked =
-        retry_after.and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
-    let pause = asked.unwrap_or(FIRST_PAUSE * (1 << tries.min(8)));
+    let pause =
+        retry_after.and_then(crate::http::pause).unwrap_or(FIRST_PAUSE * (1 << tries.min(8)));
     let may_wait = tries < MOST_TRIES && pause <= LONGEST_PAUSE;
     if may_wait {
         thread::sleep(pause);

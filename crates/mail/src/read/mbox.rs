@@ -73,11 +73,13 @@ fn separator(text: &[u8]) -> Option<Shape> {
     let line = String::from_utf8_lossy(line);
     let words = || line.split_ascii_whitespace().map(|word| word.trim_end_matches(','));
     let is_iso_date = |word: &str| word.get(..10).is_some_and(|date| date.parse::<Date>().is_ok());
+    let is_usual =
+        words().any(|word| WEEKDAYS.contains(&word)) && words().any(|word| MONTHS.contains(&word));
     let is_dated = line.contains(':')
-        && (words().any(|word| WEEKDAYS.contains(&word))
-            && words().any(|word| MONTHS.contains(&word))
-            || words().count() <= 4 && words().any(is_iso_date));
-    let mut may_break = is_dated && words().count() <= 7;
+        && (is_usual || words().count() <= 4 && words().skip(1).any(is_iso_date));
+    let has_sender = words().next().is_some_and(|word| !WEEKDAYS.contains(&word));
+    let could_break = is_dated && has_sender && words().count() <= 7;
+    let mut may_break = could_break;
     if is_broken && !std::mem::take(&mut may_break) {
         return None;
     }
@@ -99,7 +101,8 @@ fn separator(text: &[u8]) -> Option<Shape> {
         has_mail_field |= field.is_among(MAIL_HEADERS);
         has_transport_field |= field.is_among(&["Message-ID", "Received", "Return-Path", "Date"]);
     }
-    if !(has_mail_field || is_dated && (fields > 1 || has_transport_field)) {
+    let is_intact = is_usual && may_break == could_break;
+    if !(has_mail_field || is_dated && is_intact && (fields > 1 || has_transport_field)) {
         return None;
     }
     let is_sender_alone =
@@ -223,9 +226,13 @@ impl Splitter<'_> {
             from = at + 1;
             let before = text[..at].strip_suffix(BYTE_ORDER_MARK).unwrap_or(&text[..at]);
             // Files that were joined by `cat` may lack the line feed, but quoted separators must stay.
-            let may_be_joined = before.last().is_some_and(|byte| !b" \t>-:\"|".contains(byte))
-                && text[at..].starts_with(b"From ")
-                && filed(&text[at..text.len().min(at + SEPARATOR_BYTES)]).is_some();
+            let line = &text[at..text.len().min(at + HEAD_BYTES)];
+            let ends_a_word = |byte: &u8| byte.is_ascii_alphanumeric() || b".!?)".contains(byte);
+            let may_be_joined = before.last().is_some_and(ends_a_word)
+                && !before.ends_with(b"=3E")
+                && line.starts_with(b"From ")
+                && filed(&line[..line.len().min(SEPARATOR_BYTES)]).is_some()
+                && starts_like_mail(line);
             if !(before.ends_with(b"\n") || may_be_joined) || !self.separates(at) {
                 continue;
             }

@@ -141,5 +141,10 @@ fn a_whole_separator_splits_despite_one_broken_line_or_a_missing_line_feed() {
     }
     check(&format!("{first}last word{SEPARATOR}{}", message("2")), &["1", "2"]);
     check(&format!("{first}\nFrom root 2026-03-02 10:00:00\n{}", message("2")), &["1", "2"]);
-    check(&format!("{first}\n> {SEPARATOR}{}", message("quoted")), &["1"]);
+    for quote in ["> ", "+", "&gt;", "=3E", "("] {
+        check(&format!("{first}\n{quote}{SEPARATOR}{}", message("quoted")), &["1"]);
+    }
+    for prose in ["From 2027-01-05 10:00 UTC\n", "From Tue, Jan 5, 10:00 to 12:00\n\n"] {
+        check(&format!("{first}\n{prose}Impact: none\nContact: Ann\n"), &["1"]);
+    }
 }

@@ -76,7 +76,7 @@ impl Check {
             ]
             .contains(&caveat.kind)
         });
-        report.add_caveats(crate::path_caveats::imports(&trial, &loaded)?);
+        report.add_caveats(crate::ledger_caveats::imports(&trial, &loaded)?);
         let standings: Vec<_> = report.products.into_iter().map(Standing::of).collect();
         let decision = standings.iter().map(|standing| standing.decision).max();
         let json =

@@ -211,7 +211,9 @@ impl Claim {
         let found = rows.products.iter().zip(&report.products).find(|(own, _)| own.name == *name);
         let own = found.map(|(column, product)| {
             Label::ALL.map(|label| match is_live {
-                true => Own::Estimated(product.last.rate(label).copied()),
+                true => Own::Estimated(
+                    product.last.rate(label).copied().filter(|_| column.failed_rows == 0),
+                ),
                 false => Own::Counted(Evidence::of(&rows, column, Scope { label, category: None })),
             })
         });

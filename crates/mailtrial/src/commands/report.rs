@@ -60,6 +60,6 @@ pub fn history(trial: &Trial, loaded: &Loaded, as_of: Option<i64>) -> Result<His
             "The mail is made up, so the figures say nothing of real filters. Run `mailtrial init` to measure yours.",
         ));
     }
-    history.caveats.extend(crate::path_caveats::find(trial, loaded)?);
+    history.caveats.extend(crate::ledger_caveats::find(trial, loaded)?);
     Ok(history)
 }

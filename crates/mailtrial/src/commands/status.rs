@@ -1,6 +1,8 @@
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use jiff::ZonedDateTime;
-use mailtrial_ledger::{Check, Loaded, Trial};
+use mailtrial_ledger::{Loaded, Trial};
 use mailtrial_model::{
     Column, Label, Plan, Verdict,
     figures::{count, messages},
@@ -9,7 +11,7 @@ use mailtrial_model::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    context::{Context, Exit, print_bytes, quoted},
+    context::{Context, Exit, print_bytes},
     monitor::LogStanding,
     render::{Document, text},
     replay::is_left,
@@ -105,11 +107,13 @@ fn standing(trial: &Trial, context: &Context) -> Result<Standing> {
     let products: Vec<_> =
         loaded.rows.products.iter().map(|column| progress(column, &loaded, &trial.plan)).collect();
     let logs = LogStanding::all(trial, context)?;
-    let mend = |(table, _): (String, String)| Step {
-        why: format!("Mend the rows of {table} that could not be read"),
-        command: context.command(&format!("import {}", quoted(&table))),
+    let failed = trial.plan.products.keys().map(|name| trial.failed_rows(name));
+    let files: BTreeSet<_> = failed.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+    let mend = |(file, _)| Step {
+        why: format!("Mend the rows of {file} that could not be read, and import it as before"),
+        command: context.command("import TABLE"),
     };
-    let mut next: Vec<_> = trial.checks(Check::Lost)?.into_iter().map(mend).collect();
+    let mut next: Vec<_> = files.into_iter().map(mend).collect();
     next.extend(next_steps(&mail, &products, context));
     Ok(Standing { messages: loaded.numbers.len(), mail, products, logs, findings, next })
 }

@@ -19,7 +19,7 @@ pub use names::normal;
 use self::{
     labels::{Labels, Stated},
     names::{Match, Names},
-    verdicts::Verdicts,
+    verdicts::ProductImport,
 };
 
 /// One transaction. Nothing is saved before [`Importer::finish`].
@@ -30,7 +30,7 @@ pub struct Importer<'a> {
     pub writer: Writer<'a>,
     names: Names,
     labels: Labels,
-    products: Vec<Verdicts>,
+    products: Vec<ProductImport>,
     accounts: Vec<Account>,
     imported: Imported,
     /// Rows about mail that the trial does not know are skipped.
@@ -211,7 +211,7 @@ impl<'a> Importer<'a> {
             .map_err(anyhow::Error::msg)?;
         let in_plan = self.trial.plan.products.keys().find(|own| is_same(own));
         let own = in_plan.map_or(name, String::as_str);
-        self.products.push(Verdicts::new(self.trial, own, self.options.absent(name))?);
+        self.products.push(ProductImport::new(self.trial, own, self.options.absent(name))?);
         Ok(self.products.len() - 1)
     }
 
@@ -249,12 +249,15 @@ impl<'a> Importer<'a> {
             let name = names.iter().find(|name| name.eq_ignore_ascii_case(&cover.product));
             self.writer.cover(name.unwrap_or(&&*cover.product), &cover.log, cover.span.clone())?;
         }
-        let mut lost = BTreeMap::<_, u64>::new();
+        let mut failed = BTreeMap::<_, u64>::new();
         for account in &self.accounts {
-            *lost.entry(file_name(&account.table)).or_default() += account.failed.count;
+            for product in account.products() {
+                *failed.entry((product, file_name(&account.table))).or_default() +=
+                    account.failed.count;
+            }
         }
-        for (table, rows) in lost {
-            self.writer.record_lost(&table, rows)?;
+        for ((product, file), rows) in failed {
+            self.writer.record_failed_rows(product, &file, rows)?;
         }
         for product in join.products.iter().filter(|product| product.contradicted.count > 0) {
             self.writer.record_check(&product.name, Check::Contradicted, "")?;

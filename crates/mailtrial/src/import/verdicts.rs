@@ -5,7 +5,7 @@ use std::hash::Hash;
 use anyhow::{Result, ensure};
 use mailtrial_ledger::{NewObservation, Number, Run, Trial, Writer};
 use mailtrial_model::{
-    Actor, Moment, Observed, Outcome, Purpose, Unresolved, Verdict, figures::counted,
+    Actor, Moment, Monitor, Observed, Outcome, Purpose, Unresolved, Verdict, figures::counted,
 };
 use mailtrial_tables::{Event, Example, ProductFindings};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,10 +14,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::Place;
 use crate::commands::product::check_name;
 
-/// Fewer than this may all be about mail that the tenant never got.
-const FEW_ROWS: u64 = 5;
-
-pub struct Verdicts {
+pub struct ProductImport {
     pub findings: ProductFindings,
     /// Started by the first observation that is new.
     run: Option<Run>,
@@ -30,13 +27,15 @@ pub struct Verdicts {
     /// The rows about such a copy and moment, and those of them that say something else.
     repeated: u64,
     changed: u64,
+    /// Whether an earlier table had rows that could not be read, which this import may bring.
+    is_being_mended: bool,
     with_row: FxHashSet<Number>,
     contradicted: FxHashMap<Number, Place>,
     /// The message of each row. Its label may come later in the import.
     rows: Vec<(Number, Place)>,
 }
 
-impl Verdicts {
+impl ProductImport {
     pub fn new(trial: &Trial, name: &str, absent: Option<Observed>) -> Result<Self> {
         check_name(name)?;
         let in_plan = trial.plan.products.get(name);
@@ -46,7 +45,7 @@ impl Verdicts {
              its own. Give them another name with --product NAME"
         );
         let absent = absent.or(in_plan.and_then(|product| product.absent));
-        let mut verdicts = Verdicts {
+        let mut verdicts = ProductImport {
             findings: ProductFindings { name: name.into(), absent, ..ProductFindings::default() },
             run: None,
             known: FxHashSet::default(),
@@ -54,6 +53,7 @@ impl Verdicts {
             earlier: FxHashMap::default(),
             repeated: 0,
             changed: 0,
+            is_being_mended: !trial.failed_rows(name)?.is_empty(),
             with_row: FxHashSet::default(),
             contradicted: FxHashMap::default(),
             rows: Vec::new(),
@@ -96,7 +96,7 @@ impl Verdicts {
         Ok(is_new)
     }
 
-    /// Frees what only [`Verdicts::finish`] needs.
+    /// Frees what only [`ProductImport::finish`] needs.
     pub fn drop_rows(&mut self) {
         self.rows.clear();
         self.flags.clear();
@@ -155,7 +155,8 @@ impl Verdicts {
         let outcome = Verdict::from(*observed).outcome().filter(|_| *actor == Actor::Product);
         let flag = outcome.map(Outcome::is_flagged);
         let earlier = self.earlier.get(&copy).copied().filter(|_| *actor == Actor::Product);
-        if earlier.is_some() && *moment != Moment::Final {
+        // A later export may no longer show where a message went.
+        if earlier.is_some() && (*moment != Moment::Final || flag.is_some()) {
             self.repeated += 1;
             self.changed += u64::from(is_new && earlier != flag);
         }
@@ -173,7 +174,7 @@ impl Verdicts {
         let mut findings = self.findings;
         let name = findings.name.clone();
         ensure!(
-            self.changed == 0 || 2 * self.repeated < self.rows.len() as u64,
+            self.changed == 0 || self.is_being_mended || 2 * self.repeated < self.rows.len() as u64,
             "{name} already has verdicts on this mail, and {} say otherwise, so this looks like another \
              run. Verdicts are never replaced: give these a new name with --product NAME",
             counted(self.changed, "row would", "rows would"),
@@ -186,7 +187,9 @@ impl Verdicts {
             }
         }
         ensure!(
-            delivered.is_empty() || findings.matched > 0 || findings.unmatched.count < FEW_ROWS,
+            delivered.is_empty()
+                || findings.matched > 0
+                || findings.unmatched.count < Monitor::FEW_ROWS,
             "no id from {name} is in the tenant's log, so the two name mail differently, or cover different \
              times. If the id is in another column, name it with --column id=NAME\n  verdicts: {}",
             findings.unmatched.listed(),

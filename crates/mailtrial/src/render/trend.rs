@@ -133,13 +133,7 @@ fn errors(week: &Week, label: Label) -> String {
 }
 
 fn share(rate: &Rate) -> String {
-    format!(
-        "{} of {} ({} to {})",
-        count(rate.k),
-        count(rate.n),
-        percent(rate.low),
-        percent(rate.high)
-    )
+    format!("{} ({})", super::report::share(rate), super::report::range(rate))
 }
 
 pub fn csv(trend: &Trend) -> Vec<u8> {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use mailtrial_connectors::{Filter, Mailbox, Sighting, live::Live, open_mailbox};
 use mailtrial_ledger::{Compressor, NewLabel, NewMessage, Number, Stream, Trial};
 use mailtrial_mail::{headers, identity, inspect};
-use mailtrial_model::{Actor, Cover, Observed, Source, Unresolved, Verdict, plan::Product};
+use mailtrial_model::{Actor, Cover, Observed, Source, Verdict, plan::Product};
 use mailtrial_tables::{
     Delivery, Entry, Event, Options,
     stamps::{STAMPERS, Trust},
@@ -20,7 +20,6 @@ use crate::{import::Importer, replay::Replay};
 const PAUSE: Duration = Duration::from_secs(60);
 /// After this long, a folder may show what a user or a purge did, and not the delivery.
 const FRESH: i64 = 5 * 60_000;
-const MISSING: Observed = Observed::Unresolved(Unresolved::Missing);
 
 struct Mailboxes {
     name: String,
@@ -197,8 +196,11 @@ impl<'a> Reading<'a> {
         let stamp = stamper.and_then(|stamper| stamper.read(&fields, &Trust::default()).ok());
         let (observed, said) = match &stamp {
             Some(stamp) if is_verdict => (stamp.observed, stamp.said.as_str()),
-            _ if is_verdict && now - arrived > FRESH => (MISSING, "first seen late"),
-            _ => (sighting.outcome.map_or(MISSING, Observed::Outcome), sighting.folder.as_str()),
+            _ if is_verdict && now - arrived > FRESH => (Observed::MISSING, "first seen late"),
+            _ => (
+                sighting.outcome.map_or(Observed::MISSING, Observed::Outcome),
+                sighting.folder.as_str(),
+            ),
         };
         // Whoever moved it, that is only a hint for the label.
         let actor = if is_verdict { Actor::Product } else { Actor::Unknown };

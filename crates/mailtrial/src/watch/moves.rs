@@ -2,12 +2,10 @@
 //! times are believed as far as they fall between our two looks.
 
 use mailtrial_ledger::{Place, SentCopy};
-use mailtrial_model::{Observed, Outcome, Plan, Unresolved, plan::Product};
+use mailtrial_model::{Observed, Outcome, Plan, plan::Product};
 
 /// Stands for the folder of mail that is no longer in the mailbox.
 const REMOVED: &str = "(removed)";
-const INBOX: Observed = Observed::Outcome(Outcome::Inbox);
-const MISSING: Observed = Observed::Unresolved(Unresolved::Missing);
 /// Servers keep times to the second.
 const SECOND: i64 = 1000;
 
@@ -33,7 +31,7 @@ impl Interval<'_> {
     pub fn events(&self, copy: &mut SentCopy, places: &[Place]) -> Vec<Event> {
         // A copy that is still in the inbox has not been taken out of it, wherever else it is.
         let place = places.iter().rev().min_by_key(|place| match self.meaning(place) {
-            INBOX => 0,
+            Observed::INBOX => 0,
             Observed::Outcome(_) => 1,
             Observed::Unresolved(_) => 2,
         });
@@ -52,7 +50,7 @@ impl Interval<'_> {
     /// Whether the events leave it unknown where the copy was when its window closed.
     pub fn hides_close(&self, copy: &SentCopy, events: &[Event]) -> bool {
         let close = copy.arrived.unwrap_or_default() + self.plan.window.millis();
-        matches!(events, [unseen, seen] if unseen.observed == MISSING && (unseen.time..seen.time).contains(&close))
+        matches!(events, [unseen, seen] if unseen.observed == Observed::MISSING && (unseen.time..seen.time).contains(&close))
     }
 
     fn arrival(&self, sent: Option<i64>, place: &Place) -> Vec<Event> {
@@ -75,7 +73,7 @@ impl Interval<'_> {
                 vec![
                     Event::inferred(
                         time,
-                        INBOX,
+                        Observed::INBOX,
                         "filed later than it arrived, so it is taken to have been in the inbox"
                             .into(),
                     ),
@@ -103,7 +101,10 @@ impl Interval<'_> {
             None => {
                 let problem =
                     "it moved between this time and the next, and the mailbox does not say when";
-                vec![Event::inferred(earliest, MISSING, problem.into()), Event::at(self.now, place)]
+                vec![
+                    Event::inferred(earliest, Observed::MISSING, problem.into()),
+                    Event::at(self.now, place),
+                ]
             }
         }
     }
@@ -119,7 +120,7 @@ impl Event {
             .map_or((REMOVED, Observed::Outcome(Outcome::Blocked)), |place| {
                 (&place.folder, place.observed)
             });
-        let problem = (observed == MISSING)
+        let problem = (observed == Observed::MISSING)
             .then(|| format!("the folder {folder:?} is not known: give it an outcome in the plan"));
         Event { time, observed, folder: Some(folder.into()), listed: None, problem }
     }

@@ -39,8 +39,12 @@ fn rows_that_could_not_be_read_keep_a_gate_shut_until_they_are_mended() {
     sandbox.write("a.csv", table(",stray"));
     sandbox.run("import a.csv").exits(3);
     sandbox.run("check --max-fnr 5%").exits(3).says("100 rows could not be imported");
-    sandbox.run("report").says("This result is incomplete");
+    sandbox.run("report").says("The result of a is incomplete");
     sandbox.run("status").says("Mend the rows of a.csv");
+    sandbox.write("other/a.csv", table(""));
+    sandbox.json("import b=other/a.csv");
+    sandbox.run("check --product b --max-fnr 5%").exits(0);
+    sandbox.run("check --product a --max-fnr 5%").exits(3);
     sandbox.write("a.csv", table(""));
     sandbox.json("import a.csv");
     sandbox.run("check --max-fnr 5%").exits(0);
@@ -147,7 +151,17 @@ fn a_list_must_name_mail_that_the_tenant_delivered() {
     sandbox.write("b.csv", "id\nm2\n");
     let joined = &sandbox.json("import a.csv b.csv --absent inbox")["join"]["products"][0];
     assert_eq!([&joined["matched"], &joined["unmatched"]["count"]], [1, 1]);
-    assert_eq!(sandbox.json("show internal")["products"]["b"]["final"], "missing");
+    let outside = &sandbox.json("show internal")["products"];
+    assert_eq!([&outside["a"]["final"], &outside["b"]["final"]], ["missing", "missing"]);
+}
+
+#[test]
+fn a_list_with_other_ids_has_no_verdicts_even_if_it_came_first() {
+    let (sandbox, _) = with_deliveries();
+    sandbox.write("upper.csv", rows("id", 0..10, |hour| format!("M{hour}")));
+    sandbox.json("import upper.csv --absent inbox");
+    sandbox.json("import tenant.csv --tenant tenant");
+    assert_eq!(sandbox.json("report")["products"][0]["unresolved"]["missing"], 336);
 }
 
 #[test]

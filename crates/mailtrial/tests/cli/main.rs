@@ -24,6 +24,7 @@ mod scanners;
 mod score;
 mod served;
 mod smtp;
+mod stored;
 mod tenant;
 mod trend;
 mod trial;

@@ -211,3 +211,11 @@ fn text_from_a_table_stays_text_in_the_page_and_the_terminal() {
     let page = sandbox.read("page.html");
     assert!(page.contains("&lt;script&gt;") && !page.contains("<script"));
 }
+
+#[test]
+fn a_doubt_about_several_products_is_said_once() {
+    let sandbox = Sandbox::new();
+    let rows = ["alpha,error", "beta,error", "gamma,junk"].map(|row| format!("m,attack,{row}\n"));
+    sandbox.write("a.csv", format!("id,label,product,outcome\n{}", rows.concat()));
+    sandbox.run("score a.csv").says("Each of alpha and beta gave no verdict on 1 message");
+}

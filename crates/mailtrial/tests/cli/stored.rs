@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::{mock::counts, sandbox::Sandbox};
 
-const FORMATS: [&str; 1] = ["format-1"];
+/// For each format: a corpus that was replayed, and live mail that was reviewed.
+const FORMATS: [[&str; 2]; 1] = [["format-1", "format-1-live"]];
 
 fn opened(format: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -41,7 +42,7 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
 
 #[test]
 fn each_command_still_says_what_it_said() {
-    for format in FORMATS {
+    for format in FORMATS.as_flattened() {
         let sandbox = opened(format);
         let recorded: Value = serde_json::from_str(&sandbox.read("recorded.json")).unwrap();
         assert!(recorded["report"].is_object() && recorded["verify result.bundle"].is_object());
@@ -53,7 +54,7 @@ fn each_command_still_says_what_it_said() {
 
 #[test]
 fn the_stored_mail_can_be_replayed_and_more_added() {
-    for format in FORMATS {
+    for [format, _] in FORMATS {
         let sandbox = opened(format);
         crate::mock::add(&sandbox, "attack", 100..101);
         sandbox.json("product add later builtin:flag-everything");

@@ -81,8 +81,17 @@ fn merge_columns(
 
 fn merge_column(into: &mut Column, from: Column, places: &[usize]) -> Result<(), BadBundle> {
     // Taken apart in full, so that a new field cannot be overlooked.
-    let Column { name, verdicts, scores, has_window, survivors_only, timeline, spared, either } =
-        from;
+    let Column {
+        name,
+        verdicts,
+        scores,
+        has_window,
+        survivors_only,
+        timeline,
+        spared,
+        either,
+        failed_rows,
+    } = from;
     let Timeline { delays, stays, taught } = timeline;
     require(
         spared.is_empty() && !into.stopped_early(),
@@ -133,6 +142,7 @@ fn merge_column(into: &mut Column, from: Column, places: &[usize]) -> Result<(),
             .filter(|(message, _)| is_taken[*message])
             .map(|(message, both)| (places[message], both)),
     );
+    into.failed_rows = into.failed_rows.max(failed_rows);
     into.has_window |= has_window;
     into.survivors_only |= survivors_only;
     Ok(())

@@ -62,8 +62,8 @@ impl<'a> Evidence<'a> {
                 evidence.add(rows, message, verdicts.last);
             }
         }
-        evidence.messages.0[UNRESOLVED] += rows.lost;
-        evidence.campaigns.0[UNRESOLVED] += rows.lost;
+        evidence.messages.0[UNRESOLVED] += column.failed_rows;
+        evidence.campaigns.0[UNRESOLVED] += column.failed_rows;
         evidence
     }
 

@@ -176,6 +176,15 @@ impl ProductReport {
 }
 
 impl Counts {
+    pub fn has_rate(&self) -> bool {
+        self.fnr.or(self.fpr).is_some()
+    }
+
+    /// Whether they come from a review of live mail.
+    pub fn is_estimate(&self) -> bool {
+        self.fnr.or(self.fpr).is_some_and(|rate| rate.estimated)
+    }
+
     pub fn rate(&self, label: Label) -> Option<&Rate> {
         match label {
             Label::Attack => self.fnr.as_ref(),

@@ -178,7 +178,7 @@ impl Addition {
             name: added.name.clone(),
             extra_catches: together.tp.saturating_sub(alone.tp),
             extra_false_alarms: together.fp.saturating_sub(alone.fp),
-            is_floor: together.fnr.or(together.fpr).is_none(),
+            is_floor: !together.has_rate(),
             flagged_outside: (0..rows.messages.len())
                 .filter(|message| matches!(front.verdicts[*message].last, Verdict::Unresolved(_)))
                 .filter(|message| outcome(message).is_some_and(Outcome::is_flagged))
@@ -198,11 +198,11 @@ impl Stack {
                 .map(|rate| rate.map_or("an unknown share".into(), |rate| percent(rate.rate)));
             format!("{fnr} of attacks are missed and {fpr} of good mail is flagged")
         };
-        let about = if self.alone.fnr.is_some_and(|rate| rate.estimated) { "about " } else { "" };
+        let about = if self.alone.is_estimate() { "about " } else { "" };
         let incumbent = &self.incumbent;
-        let mut sentences = vec![match self.alone.fnr.or(self.alone.fpr) {
-            Some(_) => format!("With {incumbent} alone, {}.", rates(&self.alone)),
-            None => format!(
+        let mut sentences = vec![match self.alone.has_rate() {
+            true => format!("With {incumbent} alone, {}.", rates(&self.alone)),
+            false => format!(
                 "What each product adds to {incumbent} is not measured, since the labelled mail is no \
                  random sample. For live mail, `mailtrial review --goal rates` labels one."
             ),

@@ -54,7 +54,7 @@ impl Partial {
 
         let account = Account::total(&accounts);
         let as_of = as_of.or(account.span.last_time).unwrap_or(i64::MAX);
-        let monitor = |name: &&str| Monitor::new(&account.covers, name, options.absent(name));
+        let monitor = |name: &&str| Monitor::new(&account.covers, name, options.absent(name), plan);
         let rules = Rules {
             timing: plan.timing(as_of),
             monitors: products.iter().map(monitor).collect(),
@@ -119,7 +119,12 @@ impl Partial {
     }
 
     /// Only for the partial of every partition.
-    pub fn finish(self, options: &Options) -> Result<Joined> {
+    pub fn finish(mut self, options: &Options) -> Result<Joined> {
+        for column in &mut self.columns {
+            let is_own = |name: &&str| name.is_empty() || name.eq_ignore_ascii_case(&column.name);
+            let own = self.overview.accounts.iter().filter(|one| one.products().iter().any(is_own));
+            column.failed_rows = own.map(|account| account.failed.count).sum();
+        }
         let findings = self.findings(options);
         check(&findings)?;
         findings.check(&self.overview.accounts)?;
@@ -133,7 +138,6 @@ impl Partial {
             groups: self.overview.groups,
             sources: [sample].into_iter().chain(reported).collect(),
             products: self.columns,
-            lost: findings.account.failed.count,
             ..Rows::default()
         };
         Ok(Joined { rows, findings })

@@ -27,7 +27,7 @@ use crate::{Error, NetworkIds, Options, Result, Table};
 /// The most shards that a job may have.
 pub const MOST: usize = PARTITIONS;
 
-/// What every step must be given alike. Overview and shards are numbered from 0.
+/// What every step must be given alike. Tables and shards are numbered from 0.
 pub struct Job {
     /// Of all that decides the result. The files of another job are refused.
     pub fingerprint: u64,

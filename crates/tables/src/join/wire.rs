@@ -51,7 +51,7 @@ structs! {
     Partial { messages, columns, counts, campaigns, ids, overview }
     Overview { accounts, groups, reported }
     Row { lot, group, campaign }
-    Column { name, verdicts, scores, has_window, survivors_only, either, timeline, spared }
+    Column { name, verdicts, scores, has_window, survivors_only, either, timeline, spared, failed_rows }
     Verdicts { delivery, last }
     Timeline { delays, stays, taught }
     Counts { labelled, conflicts, repeated, differing, products }

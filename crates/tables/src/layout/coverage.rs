@@ -6,10 +6,10 @@ use crate::{Delivery, Options, Span};
 
 pub(super) struct Coverage {
     tenant: Option<String>,
-    products: Vec<Rows>,
+    products: Vec<Seen>,
 }
 
-struct Rows {
+struct Seen {
     product: String,
     is_tenant: bool,
     span: Span,
@@ -24,19 +24,19 @@ impl Coverage {
     /// Counts a row. The tenant's rows are deliveries, of which the earliest stands.
     #[inline]
     pub fn take(&mut self, product: &str, moment: Moment) -> Option<Delivery<'static>> {
-        let known = self.products.iter().position(|rows| rows.product == product);
+        let known = self.products.iter().position(|seen| seen.product == product);
         let index = known.unwrap_or_else(|| self.add(product));
-        let rows = &mut self.products[index];
-        rows.span.include(moment);
-        rows.count += 1;
-        let time = moment.time().filter(|_| rows.is_tenant)?;
+        let seen = &mut self.products[index];
+        seen.span.include(moment);
+        seen.count += 1;
+        let time = moment.time().filter(|_| seen.is_tenant)?;
         Some(Delivery { time, campaign: "", sender: b"", subject: b"" })
     }
 
     #[cold]
     fn add(&mut self, product: &str) -> usize {
         let is_tenant = self.tenant.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(product));
-        self.products.push(Rows {
+        self.products.push(Seen {
             product: product.into(),
             is_tenant,
             span: Span::default(),
@@ -46,7 +46,7 @@ impl Coverage {
     }
 
     pub fn covers(&self) -> impl Iterator<Item = Cover> {
-        self.products.iter().map(|Rows { product, is_tenant, span, count }| match span.range() {
+        self.products.iter().map(|Seen { product, is_tenant, span, count }| match span.range() {
             Some(span) if *is_tenant => {
                 Cover { product: product.clone(), log: Cover::DELIVERIES.into(), span }
             }

@@ -15,13 +15,13 @@ use crate::{
 
 pub(super) use crate::cell::text;
 
-pub(super) const INBOX: Observed = Observed::Outcome(Outcome::Inbox);
-pub(super) const JUNK: Observed = Observed::Outcome(Outcome::Junk);
+pub(crate) const INBOX: Observed = Observed::Outcome(Outcome::Inbox);
+pub(crate) const JUNK: Observed = Observed::Outcome(Outcome::Junk);
 pub(super) const QUARANTINE: Observed = Observed::Outcome(Outcome::Quarantine);
 pub(super) const ADMIN_QUARANTINE: Observed = Observed::Outcome(Outcome::AdminQuarantine);
 pub(super) const BLOCKED: Observed = Observed::Outcome(Outcome::Blocked);
 pub(super) const ERROR: Observed = Observed::ERROR;
-pub(super) const BYPASSED: Observed = Observed::Unresolved(Unresolved::Bypassed);
+pub(crate) const BYPASSED: Observed = Observed::Unresolved(Unresolved::Bypassed);
 pub(super) const MISSING: Observed = Observed::Unresolved(Unresolved::Missing);
 
 pub(super) const OUTBOUND: Fault = Fault::Skip("outbound mail");
@@ -233,7 +233,7 @@ impl Export {
             _ if is_exact => slices.into_iter().map(|(span, _)| span).collect(),
             (first, last) => std::iter::once(first.unwrap_or(0)..last.unwrap_or(0)).collect(),
         };
-        if !is_exact && logs == [Cover::LATER] {
+        if !is_exact && logs == [Cover::LATER] && account.read > 0 {
             account.covers.push(Cover::plausible(
                 &self.product,
                 account.span.range(),
@@ -256,7 +256,12 @@ impl Export {
 pub(super) fn addresses(cell: &[u8]) -> Result<impl Iterator<Item = Cow<'_, str>>, Fault> {
     let listed = text(cell)?;
     let parts = listed.split([',', ';']).map(|part| part.trim_matches([' ', '[', ']', '"']));
-    let mut all = parts.filter(|part| !part.is_empty()).map(lower_case).peekable();
+    // `Doe, John <j@example.com>` is one.
+    let has_address = listed.contains('@');
+    let mut all = parts
+        .filter(move |part| !part.is_empty() && part.contains('@') == has_address)
+        .map(lower_case)
+        .peekable();
     let unnamed = all.peek().is_none().then_some(Cow::Borrowed(""));
     Ok(all.chain(unnamed))
 }

@@ -2,7 +2,7 @@
 
 pub mod answers;
 mod coverage;
-mod export;
+pub(crate) mod export;
 mod google;
 mod microsoft;
 mod plain;

@@ -1,9 +1,10 @@
 //! What each filter's stamp means. A word that is not known is an `error`, and is kept, so that the
 //! plan's `outcomes` can give it a meaning.
 
-use mailtrial_model::{Observed, Outcome, Unresolved, rule_names};
+use mailtrial_model::{Observed, Outcome, rule_names};
 
 use super::{Stamp, Stamper, Trusted};
+use crate::layout::export::{BYPASSED, INBOX, JUNK};
 
 const fn stamper(
     name: &'static str,
@@ -29,10 +30,6 @@ pub const STAMPERS: &[Stamper] = &[
         barracuda,
     ),
 ];
-
-const INBOX: Observed = Observed::Outcome(Outcome::Inbox);
-const JUNK: Observed = Observed::Outcome(Outcome::Junk);
-const BYPASSED: Observed = Observed::Unresolved(Unresolved::Bypassed);
 
 fn stamp(observed: Observed, said: &str, score: Option<f64>) -> Option<Stamp> {
     Some(Stamp { observed, said: said.into(), score })

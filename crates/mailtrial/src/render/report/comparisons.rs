@@ -19,8 +19,8 @@ pub fn write(document: &mut Document, report: &Report) {
     }
     document.subheading("Which is better");
     document.paragraph(
-        "Each pair is compared on the mail that both judged, with each campaign once. \"Only A\" \
-         counts the errors that A alone made. A winner's lead \
+        "Each pair is compared on the mail that both judged, with each campaign once. What counts \
+         is the errors that only one of the two made. A winner's lead \
          is more than chance explains, allowing for the number of comparisons.",
     );
     let pairs = || overall.chunk_by(|x, y| (&x.a, &x.b) == (&y.a, &y.b));

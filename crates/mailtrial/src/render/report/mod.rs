@@ -16,8 +16,13 @@ mod stream;
 mod thresholds;
 mod timeline;
 
-use mailtrial_model::report::{CaveatKind, Report};
+use indexmap::IndexMap;
+use mailtrial_model::{
+    figures::list,
+    report::{CaveatKind, Report},
+};
 
+pub use product::{range, share};
 pub use record::{amendments, day, fingerprints, provenance};
 
 use super::{Document, trend};
@@ -28,9 +33,9 @@ pub fn document(report: &Report) -> Document {
     overview::write(&mut document, report);
     let caveats = |are_minor: bool| {
         let wanted = report.caveats.iter().filter(move |caveat| is_minor(caveat.kind) == are_minor);
-        wanted.map(|caveat| caveat.message.clone())
+        said_once(wanted.map(|caveat| &*caveat.message), report)
     };
-    if caveats(false).next().is_some() {
+    if !caveats(false).is_empty() {
         document.subheading("Before you rely on this").list(caveats(false));
     }
     let sections = [
@@ -55,6 +60,30 @@ pub fn document(report: &Report) -> Document {
     });
     consequences::write(&mut document, report);
     document
+}
+
+/// Joins the sentences that differ only in the product that they name.
+fn said_once<'a>(sentences: impl Iterator<Item = &'a str>, report: &Report) -> Vec<String> {
+    let mut alike = IndexMap::<_, Vec<&str>>::new();
+    for sentence in sentences {
+        let is_product = |word: &&str| report.products.iter().any(|one| one.name == *word);
+        let words = sentence.split(' ').map(|word| word.trim_end_matches([',', ':', '.']));
+        let (around, name) = match words.filter(is_product).collect::<Vec<_>>()[..] {
+            [name] if sentence.matches(name).count() == 1 => (sentence.split_once(name), name),
+            _ => (None, ""),
+        };
+        alike.entry(around.unwrap_or((sentence, ""))).or_default().push(name);
+    }
+    let joined = |((before, after), names): ((&str, &str), Vec<&str>)| {
+        let each = if before.is_empty() { "Each" } else { "each" };
+        match names.len() {
+            _ if names[0].is_empty() => before.into(),
+            1 => format!("{before}{}{after}", names[0]),
+            all if all == report.products.len() => format!("{before}{each} product{after}"),
+            _ => format!("{before}{each} of {}{after}", list(names)),
+        }
+    };
+    alike.into_iter().map(joined).collect()
 }
 
 fn weeks(document: &mut Document, report: &Report) {

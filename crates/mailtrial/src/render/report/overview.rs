@@ -31,7 +31,7 @@ pub fn write(document: &mut Document, report: &Report) {
         super::stacks::write(document, report);
         document.subheading("Each product on the mail that reached it");
     }
-    let has_rate = |product: &&ProductReport| product.last.fnr.or(product.last.fpr).is_some();
+    let has_rate = |product: &&ProductReport| product.last.has_rate();
     let mut sides = Document::default();
     let [misses, false_alarms] = Label::ALL.map(Label::errors_title);
     let header = [&format!("With {} bounds", report.confidence), misses, false_alarms];
@@ -83,7 +83,7 @@ fn rows(product: &ProductReport, is_alone: bool) -> Vec<Vec<String>> {
         })
     };
     let figure = |bounds: &Bounds| format!("{} ({})", percent(bounds.rate), range(bounds));
-    let is_estimate = product.last.fnr.or(product.last.fpr).is_some_and(|rate| rate.estimated);
+    let is_estimate = product.last.is_estimate();
     let unresolved: u64 =
         Label::ALL.iter().filter_map(|label| Some(product.last.rate(*label)?.unresolved)).sum();
     let name = product.name.clone()

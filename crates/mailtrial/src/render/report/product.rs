@@ -18,8 +18,7 @@ pub fn write(document: &mut Document, product: &ProductReport, report: &Report) 
         None => product.name.clone(),
     });
     let bounds = format!("{} bounds", percent(report.confidence.get()));
-    let is_estimate =
-        product.delivery.fnr.or(product.delivery.fpr).is_some_and(|rate| rate.estimated);
+    let is_estimate = product.delivery.is_estimate();
     let header = |title| {
         [title, if is_estimate { "Estimated count" } else { "Count" }, "Rate", "About", &bounds]
     };

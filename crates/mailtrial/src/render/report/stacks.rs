@@ -31,10 +31,10 @@ pub fn write(document: &mut Document, report: &Report) {
             let times = times.map_or("not timed".into(), |(median, p95)| {
                 format!("{}; 95%: {}", time(median), time(p95))
             });
-            let extra = |number| match added.together.fnr.or(added.together.fpr) {
-                None => format!("at least {}", count(number)),
-                Some(rate) if rate.estimated => format!("about {}", count(number)),
-                Some(_) => count(number),
+            let extra = |number| match (added.is_floor, added.together.is_estimate()) {
+                (true, _) => format!("at least {}", count(number)),
+                (_, true) => format!("about {}", count(number)),
+                _ => count(number),
             };
             let extras = vec![extra(added.extra_catches), extra(added.extra_false_alarms), times];
             [vec![format!("with {}", added.name)], rates(&added.together).into(), extras].concat()

@@ -106,7 +106,7 @@ impl Report {
                     let check = |(scope, limit): (Scope, f64)| {
                         let sought = Sought { label: scope.label, category: scope.category };
                         let rate = rate(stream, index, When::Final, sought, plan.confidence)
-                            .filter(|_| stream.is_sampled());
+                            .filter(|_| stream.is_sampled() && column.failed_rows == 0);
                         Check::of_estimate(scope, rate, limit, plan.confidence)
                     };
                     product.checks = plan.limits.iter().map(check).collect();

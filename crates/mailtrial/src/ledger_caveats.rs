@@ -6,8 +6,9 @@ use anyhow::Result;
 use mailtrial_connectors::rule_scores;
 use mailtrial_ledger::{Check, Loaded, Trial};
 use mailtrial_model::{
-    Column, Label, Outcome,
+    Column, Cover, Label, Outcome,
     figures::{count, counted, list, messages},
+    plan::Product,
     report::{Caveat, CaveatKind},
     rule_names::is_swayed_by_replay,
 };
@@ -18,6 +19,11 @@ const SAMPLE: usize = 1000;
 pub fn find(trial: &Trial, loaded: &Loaded) -> Result<Vec<Caveat>> {
     let mut caveats = unproven(trial)?;
     caveats.extend(imports(trial, loaded)?);
+    let mut covers = trial.covers()?;
+    covers
+        .retain(|cover| trial.plan.products.get(&cover.product).is_some_and(Product::is_imported));
+    caveats
+        .extend(Cover::without_tenant(&covers, |name| trial.plan.products[name].absent.is_some()));
     for column in &loaded.rows.products {
         caveats.extend(gaps(trial, &column.name)?);
         if trial.plan.products.get(&column.name).is_some_and(|product| product.can_replay()) {
@@ -30,13 +36,16 @@ pub fn find(trial: &Trial, loaded: &Loaded) -> Result<Vec<Caveat>> {
 
 /// A bundle carries these, so they name no file. `status` does.
 pub fn imports(trial: &Trial, loaded: &Loaded) -> Result<Vec<Caveat>> {
-    let lost = format!(
-        "This result is incomplete: {} could not be imported. Mend the table, and import it again under \
-         the same name.",
-        counted(loaded.rows.lost, "row", "rows"),
-    );
-    let mut caveats =
-        Vec::from_iter((loaded.rows.lost > 0).then(|| Caveat::new(CaveatKind::FailedRows, lost)));
+    let failed = |column: &Column| {
+        let message = format!(
+            "The result of {} is incomplete: {} could not be imported. Mend the table, and import it \
+             again under the same file name.",
+            column.name,
+            counted(column.failed_rows, "row", "rows"),
+        );
+        (column.failed_rows > 0).then(|| Caveat::new(CaveatKind::FailedRows, message))
+    };
+    let mut caveats: Vec<_> = loaded.rows.products.iter().filter_map(failed).collect();
     for (name, _) in trial.checks(Check::Contradicted)? {
         let message = format!(
             "Rows of {name} both flag and pass the same mail, and the worse counts. If they are recipients \

@@ -35,8 +35,8 @@ pub fn refuse_password_in(url: &str) -> Result<(), BadProduct> {
     let authority = if is_http { rest.split(['/', '?']).next().unwrap_or_default() } else { rest };
     match authority.rsplit_once('@') {
         Some((user, _)) if user.contains(':') => Err(BadProduct(
-            "a URL is saved in the plan, so it must hold no password. Keep that in the environment or a \
-             file, and name the place: --password, --mailbox-password or --token with env:NAME or file:PATH"
+            "a URL is saved in the plan, so it must hold no password. Put that in MAILTRIAL_IMAP_PASSWORD \
+             or MAILTRIAL_SMTP_PASSWORD, or name another place: --password, --mailbox-password or --token with env:NAME or file:PATH"
                 .into(),
         )),
         _ => Ok(()),

@@ -10,6 +10,8 @@ pub enum Check {
     Caught,
     /// A run went ahead without proof that the filter was on, for this reason.
     Unproven,
+    /// Its mail was found in the mailbox of this account.
+    Mailbox,
     /// Its imported rows both flag and pass one copy at one moment.
     Contradicted,
 }
@@ -44,6 +46,7 @@ impl Check {
             Check::Agreed => "agreed",
             Check::Caught => "caught",
             Check::Unproven => "unproven",
+            Check::Mailbox => "mailbox",
             Check::Contradicted => "contradicted",
         }
     }

@@ -70,7 +70,8 @@ impl Verdicts {
             && observations
                 .iter()
                 .all(|one| (one.moment, one.observed) == (Moment::Delivery, Observed::MISSING));
-        match silence.filter(|_| is_silent).map(Verdict::from) {
+        let was_looked_for = watched_from.is_none_or(|sent| sent < timing.as_of);
+        match silence.filter(|_| is_silent && was_looked_for).map(Verdict::from) {
             // It may yet arrive. Counted before the mail that did, it would also bias the rates.
             Some(delivery @ Verdict::Outcome(_))
                 if watched_from

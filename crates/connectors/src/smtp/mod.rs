@@ -128,7 +128,11 @@ impl Scanner for Smtp {
                     refusal = session.envelope(&self.settings, is_8bit)?;
                 }
                 match refusal {
-                    Some(reply) => return refused(reply, client.is_some(), changes),
+                    Some(reply) => {
+                        let is_about_mail =
+                            client.is_some() && !reply.blames_sender(&self.settings.from);
+                        return refused(reply, is_about_mail, changes);
+                    }
                     None => session,
                 }
             }

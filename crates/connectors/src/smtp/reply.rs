@@ -9,7 +9,11 @@ const TRANSPORT: &str = "too large|too big|too long|size limit|size exceeds|maxi
     relay access|relaying|relay not|relay denied|unable to relay|to relay|authentication required|\
     authentication is required|not authenticated|must authenticate|starttls|syntax|rfc 5322|rfc5322|rfc 2822|\
     bare lf|bare <lf>|bare line|user unknown|unknown user|no such user|unknown recipient|mailbox full|\
-    over quota|mail loop|forwarding loop|too many hops|rate limit|sending limit|not owned by|send as this sender";
+    over quota|mail loop|forwarding loop|too many hops|rate limit|sending limit|not owned by|send as this sender|\
+    exceed|quota|is full|unavailable|invalid recipient|illegal header|invalid header|internal error|too many";
+/// What leaves no doubt, whatever else the reply mentions.
+const FINDING: &str =
+    "virus found|virus detected|malware detected|infected|spam detected|as spam|spam score";
 /// What they write of the mail itself, under a code that would mean something else.
 const JUDGEMENT: &str = "spam|virus|malware|phish|infected";
 
@@ -46,6 +50,12 @@ impl Reply {
         Failure::new(fault, format!("{what}: {:?}", excerpt(&self.raw))).with_raw(&self.raw)
     }
 
+    /// Whether it is about the envelope's sender, who is ours whatever the mail.
+    pub fn blames_sender(&self, sender: &str) -> bool {
+        let text = String::from_utf8_lossy(&self.raw).to_lowercase();
+        [&sender.to_lowercase(), "sender address", "spf"].iter().any(|words| text.contains(words))
+    }
+
     /// Whether a 5xx is a refusal by policy. The status codes are those of RFC 3463.
     pub fn is_policy(&self) -> bool {
         let text = String::from_utf8_lossy(&self.raw[3..]).to_lowercase();
@@ -53,7 +63,7 @@ impl Reply {
         let first = text.trim_start_matches([' ', '-', '#']).split_whitespace().next();
         let status = first.and_then(|word| word.strip_prefix("5.")?.split_once('.'));
         match (self.code, status) {
-            _ if says(TRANSPORT) => false,
+            _ if says(TRANSPORT) && !says(FINDING) => false,
             (500..=504 | 523 | 530..=538 | 555, _) => false,
             // Logins, encryption, and Microsoft's codes for relaying.
             (_, Some(("7", "8" | "9" | "10" | "11" | "54" | "57" | "60" | "64"))) => false,
@@ -79,6 +89,8 @@ mod tests {
             "550-5.7.26 Unauthenticated email is not accepted due to the DMARC policy",
             "552 5.7.0 This message was blocked because its content presents a security issue",
             "554 5.6.0 Virus found",
+            "554 5.7.1 Virus found: Html.Exploit.Syntax-1",
+            "550 5.7.1 Spam detected, message size 2345, score 18",
         ] {
             assert!(is_policy(line), "{line}");
         }
@@ -93,6 +105,10 @@ mod tests {
             "501 5.5.4 Bad parameter",
             "535 5.7.8 Bad credentials",
             "554 5.4.0 Error",
+            "550 Message exceeds the maximum allowed size",
+            "550 Requested action not taken: mailbox unavailable",
+            "554 5.0.0 Internal error",
+            "550 5.7.1 Too many messages, slow down",
         ] {
             assert!(!is_policy(line), "{line}");
         }

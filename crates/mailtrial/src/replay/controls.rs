@@ -140,17 +140,24 @@ impl Path<'_, '_, '_> {
         };
         let place = format!("{name} at {}", replay.filter.product.address());
         let unproven = |what: &str| Ok(Finding::Unproven(format!("the control {name} {what}")));
+        let is_flagged = |observed: &Observed| matches!(observed, Observed::Outcome(outcome) if outcome.is_flagged());
         let (is_flagged, how, said) = match fate {
             Fate::Silent
                 if self.lookout.as_ref().is_none_or(|lookout| lookout.problem.is_some()) =>
             {
                 return unproven("was accepted, and there was no mailbox to look in");
             }
+            // It may only be slow.
+            Fate::Silent
+                if !replay.filter.product.outcomes.get(ACCEPTED).is_some_and(is_flagged) =>
+            {
+                return unproven(
+                    "was accepted and not seen, and the plan does not say what that means",
+                );
+            }
             Fate::Silent => (true, String::new(), Vec::new()),
             Fate::Failed(..) => return unproven("got no verdict"),
-            Fate::Judged { observed, how, said } => {
-                (matches!(observed, Observed::Outcome(outcome) if outcome.is_flagged()), how, said)
-            }
+            Fate::Judged { observed, how, said } => (is_flagged(&observed), how, said),
         };
         let honours_pattern = self.worker.scanner().honours_pattern();
         if is_flagged {

@@ -5,14 +5,14 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use jiff::Timestamp;
 use mailtrial_connectors::{Mailbox, Sighting, open_mailbox};
 use mailtrial_ledger::{
-    Evidence, NewObservation, PackReader, Place, SentCopy, Stream, Trial, Writer,
+    Check, Evidence, NewObservation, PackReader, Place, SentCopy, Stream, Trial, Writer,
 };
 use mailtrial_mail::{TOKEN_HEADER, headers};
-use mailtrial_model::{Actor, Observed, Purpose, Unresolved, plan::Product};
+use mailtrial_model::{Actor, Moment, Observed, Purpose, Unresolved, plan::Product};
 use mailtrial_tables::stamps::{STAMPERS, Stamp, Trust};
 
 use super::{Look, Watcher, moves::Interval};
@@ -70,6 +70,14 @@ impl TestMailbox {
     /// Records what has changed since the last look, and says how many observations that made.
     pub fn read(&mut self, trial: &Trial, writer: &mut Writer) -> Result<u64> {
         let name = self.name.clone();
+        let account = account(&trial.plan.products[&name]);
+        let accounts = trial.checks(Check::Mailbox)?;
+        if let Some((_, earlier)) = accounts.iter().find(|one| one.0 == name && one.1 != account) {
+            bail!(
+                "its mailbox, which was that of {earlier}. In another, all its mail would seem to have \
+                 been removed. Undo the change in trial.toml, or add a new product"
+            );
+        }
         let mut stream = trial.stream(&name, STREAM)?;
         let now =
             Timestamp::now().as_millisecond().max(stream.covered.map_or(0, |covered| covered + 1));
@@ -123,7 +131,7 @@ impl TestMailbox {
                     score: None,
                     recipient: None,
                     actor: Actor::Product,
-                    moment: mailtrial_model::Moment::At(event.time),
+                    moment: if event.is_final { Moment::Final } else { Moment::At(event.time) },
                     purpose: Purpose::Trial,
                     evidence: Some(&evidence),
                 };
@@ -148,6 +156,9 @@ impl TestMailbox {
                     &format!("the mailbox was not looked at: {lost}"),
                 )?;
             }
+        }
+        if observations > 0 {
+            writer.record_check(&name, Check::Mailbox, &account)?;
         }
         writer.save_stream(&name, STREAM, &Stream { covered: Some(now), ..stream })?;
         writer.commit()?;
@@ -204,6 +215,15 @@ impl TestMailbox {
         };
         Ok(writer.add_place(&self.name, &sighting.id, &copy, &place)?)
     }
+}
+
+/// Whose mailbox it is, whichever host and port serve it.
+fn account(product: &Product) -> String {
+    let url =
+        product.mailbox.as_deref().and_then(|url| url.split_once("://")).unwrap_or_default().1;
+    let (server, path) = url.split_once('/').unwrap_or((url, ""));
+    let named = [server.rsplit_once('@').map(|(user, _)| user), Some(path), product.to.as_deref()];
+    named.into_iter().flatten().find(|name| !name.is_empty()).unwrap_or_default().to_lowercase()
 }
 
 /// Allows for a server's clock that is an hour behind.

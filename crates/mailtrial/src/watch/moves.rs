@@ -20,6 +20,8 @@ pub struct Interval<'a> {
 #[derive(Debug)]
 pub struct Event {
     pub time: i64,
+    /// It says where the copy ended up, and not when it got there.
+    pub is_final: bool,
     pub observed: Observed,
     pub folder: Option<String>,
     pub listed: Option<String>,
@@ -50,7 +52,7 @@ impl Interval<'_> {
     /// Whether the events leave it unknown where the copy was when its window closed.
     pub fn hides_close(&self, copy: &SentCopy, events: &[Event]) -> bool {
         let close = copy.arrived.unwrap_or_default() + self.plan.window.millis();
-        matches!(events, [unseen, seen] if unseen.observed == Observed::MISSING && (unseen.time..seen.time).contains(&close))
+        matches!(events, [unseen, seen] if unseen.observed == Observed::MISSING && !seen.is_final && (unseen.time..seen.time).contains(&close))
     }
 
     fn arrival(&self, sent: Option<i64>, place: &Place) -> Vec<Event> {
@@ -70,15 +72,14 @@ impl Interval<'_> {
             (_, Observed::Outcome(outcome))
                 if outcome.is_flagged() && filed - time > self.plan.grace.millis().max(SECOND) =>
             {
-                vec![
-                    Event::inferred(
-                        time,
-                        Observed::INBOX,
-                        "filed later than it arrived, so it is taken to have been in the inbox"
-                            .into(),
-                    ),
-                    Event::at(filed, Some(place)),
-                ]
+                // Dovecot renews that time when a folder is merely opened, so it shows only that the
+                // copy was there by then.
+                let problem =
+                    "first seen late, and the mailbox does not say where it was delivered";
+                let by_the_close = Event { is_final: true, ..Event::at(filed, Some(place)) };
+                let mut events = vec![Event::inferred(time, Observed::MISSING, problem.into())];
+                events.extend((filed - time <= self.plan.window.millis()).then_some(by_the_close));
+                events
             }
             _ => vec![Event::at(time, Some(place))],
         };
@@ -122,10 +123,17 @@ impl Event {
             });
         let problem = (observed == Observed::MISSING)
             .then(|| format!("the folder {folder:?} is not known: give it an outcome in the plan"));
-        Event { time, observed, folder: Some(folder.into()), listed: None, problem }
+        Event {
+            time,
+            is_final: false,
+            observed,
+            folder: Some(folder.into()),
+            listed: None,
+            problem,
+        }
     }
 
     fn inferred(time: i64, observed: Observed, why: String) -> Event {
-        Event { time, observed, folder: None, listed: None, problem: Some(why) }
+        Event { time, is_final: false, observed, folder: None, listed: None, problem: Some(why) }
     }
 }

@@ -400,3 +400,27 @@ fn a_mailbox_gives_a_messages_bytes() {
     assert_eq!(mailbox.changes(Some(&page.cursor), 0).unwrap().gone, [id.as_str()]);
     assert_eq!(mailbox.fetch(id).unwrap(), None);
 }
+
+#[test]
+fn a_late_first_look_guesses_no_stay_in_the_inbox_and_another_mailbox_is_refused() {
+    let path = Path::new("late", "window = '1h'\ngrace = '0s'\n");
+    path.add("attack", 2, "");
+    path.sandbox.json("product add path smtp://127.0.0.1:17025 --to late@example.test");
+    path.sandbox.json("replay");
+    wait_until(|| path.doveadm("search -u USER subject attack-").lines().count() == 2);
+    thread::sleep(Duration::from_secs(3));
+    path.move_to("Junk", "attack-0");
+    let plan = path.sandbox.read("trial.toml");
+    let watch = |user: &str| {
+        let mailbox = format!(
+            "[products.path]\nmailbox = 'imap://{user}127.0.0.1:17143'\nmailbox_password = 'file:{}'",
+            file("password")
+        );
+        path.sandbox.write("trial.toml", plan.replace("[products.path]", &mailbox));
+        path.sandbox.run("watch --once")
+    };
+    watch("").exits(0);
+    assert_eq!(path.verdicts("path")["attack-0"], "missing junk");
+    watch("other@example.test@").says("was that of late@example.test");
+    assert_eq!(path.verdicts("path")["attack-1"], "inbox pending");
+}

@@ -87,6 +87,18 @@ pub fn find(report: &Report, rows: &Rows, campaigns: &Campaigns, plan: &Plan) ->
             ),
         ));
     }
+    if at_once.len() < rows.products.len()
+        && (1..=plan.grace.millis()).contains(&plan.window.millis())
+    {
+        caveats.push(Caveat::new(
+            CaveatKind::Gap,
+            format!(
+                "The grace ({}) covers the whole window ({}), so every removal counts as delivery and \
+                 none as a late catch. Shorten `grace`.",
+                plan.grace, plan.window,
+            ),
+        ));
+    }
     caveats
 }
 

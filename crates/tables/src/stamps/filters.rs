@@ -19,7 +19,11 @@ pub const STAMPERS: &[Stamper] = &[
     stamper("rspamd", &["X-Rspamd-Action", "X-Spamd-Result", "X-Spam"], rspamd),
     Stamper {
         vouching_domains: &["outlook.com", "office365.us", "outlook.cn"],
-        ..stamper("microsoft", &["X-Forefront-Antispam-Report"], microsoft)
+        ..stamper(
+            "microsoft",
+            &["X-Forefront-Antispam-Report", "X-MS-Exchange-Organization-SCL"],
+            microsoft,
+        )
     },
     stamper("gmail", &["X-Gm-Spam", "X-Gm-Phishy"], gmail),
     stamper("proofpoint", &["X-Proofpoint-Spam-Details"], proofpoint),
@@ -84,12 +88,16 @@ fn rspamd(fields: &Trusted) -> Option<Stamp> {
 }
 
 fn microsoft(fields: &Trusted) -> Option<Stamp> {
-    let report = fields.get("X-Forefront-Antispam-Report")?;
+    let report = fields.get("X-Forefront-Antispam-Report").unwrap_or_default();
     if matches!(value_of(report, "DIR"), Some("OUT" | "INT")) {
         return None;
     }
     // -1 says that the filter was skipped.
+    let level = fields.get("X-MS-Exchange-Organization-SCL").or(value_of(report, "SCL"));
     let score = value_of(report, "SCL").and_then(number).filter(|level| *level >= 0.0);
+    if level == Some("-1") && matches!(value_of(report, "SFV"), None | Some("" | "NSPM")) {
+        return stamp(BYPASSED, "SCL:-1", None);
+    }
     let delivery = fields.get("X-Microsoft-Antispam-Mailbox-Delivery").unwrap_or_default();
     let is_by_rule = ["ucf", "jmr"].iter().any(|key| value_of(delivery, key) == Some("1"));
     let is_junked = value_of(delivery, "dest") == Some("J") && !is_by_rule;

@@ -164,6 +164,8 @@ mod tests {
                 "junk",
                 None,
             ),
+            ("microsoft", &["X-Forefront-Antispam-Report: SCL:-1;SFV:NSPM"], "bypassed", None),
+            ("microsoft", &["X-MS-Exchange-Organization-SCL: -1"], "bypassed", None),
             ("gmail", &["X-Gm-Spam: 0", "X-Gm-Phishy: 1"], "junk", None),
             (
                 "proofpoint",

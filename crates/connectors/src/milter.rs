@@ -199,7 +199,7 @@ fn steps(message: &[u8], origin: &Origin) -> Vec<Step> {
     ];
     for field in headers(message) {
         let value = field.value.iter().filter(|byte| !matches!(byte, 0 | b'\r'));
-        let data = field.name.bytes().chain([0]).chain(value.copied()).chain([0]).collect();
+        let data = field.name().bytes().chain([0]).chain(value.copied()).chain([0]).collect();
         steps.push(Step { command: b'L', data });
     }
     steps.push(step(b'N', String::new()));

@@ -2,17 +2,19 @@
 
 use std::{
     io::{self, Read, Write},
-    net::{Shutdown, SocketAddr, TcpStream, ToSocketAddrs},
+    net::{Shutdown, SocketAddr, ToSocketAddrs},
     time::{Duration, Instant},
 };
 
 use mailtrial_model::plan::Product;
-use socket2::{SockAddr, Socket, Type};
+use socket2::{Domain, SockAddr, Socket, Type};
 
 use crate::{BadProduct, Failure, Fault, filter, net, scan::MAX_REPLY};
 
 /// A host that takes longer than this to accept a connection counts as down.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+
+type TuneTcp = fn(&Socket) -> io::Result<()>;
 
 pub struct Server {
     /// `host:port`, or the path of a Unix socket.
@@ -29,6 +31,7 @@ pub struct Connection {
     /// The socket's own timeout. Setting it for every call would double the system calls.
     armed: Duration,
 }
+
 impl Server {
     /// From `//HOST`, `//HOST:PORT` or `///PATH`.
     pub fn new(rest: &str, usual_port: u16, product: &Product) -> Result<Server, BadProduct> {
@@ -66,8 +69,22 @@ impl Server {
         net::is_loopback(self.name())
     }
 
+    /// For a conversation, in which no short write may be held back.
     pub fn connect(&mut self) -> Result<Connection, Failure> {
-        match self.open() {
+        self.connect_with(|socket| socket.set_tcp_nodelay(true))
+    }
+
+    /// For one request, which on Linux then carries the last packet of the handshake.
+    fn connect_to_ask(&mut self) -> Result<Connection, Failure> {
+        self.connect_with(|socket| {
+            #[cfg(target_os = "linux")]
+            socket.set_tcp_quickack(false)?;
+            socket.set_tcp_nodelay(true)
+        })
+    }
+
+    fn connect_with(&mut self, tune: TuneTcp) -> Result<Connection, Failure> {
+        match self.open(tune) {
             Ok(socket) => Ok(Connection {
                 socket,
                 timeout: self.timeout,
@@ -81,7 +98,7 @@ impl Server {
         }
     }
 
-    fn open(&mut self) -> io::Result<Socket> {
+    fn open(&mut self, tune: TuneTcp) -> io::Result<Socket> {
         if self.address.starts_with('/') {
             let address = SockAddr::unix(&self.address)?;
             let socket = Socket::new(address.domain(), Type::STREAM, None)?;
@@ -94,10 +111,14 @@ impl Server {
         };
         let mut failure = io::Error::other("the name has no address");
         for address in addresses {
-            match TcpStream::connect_timeout(&address, CONNECT_TIMEOUT) {
-                Ok(stream) => {
+            let connect = |socket: Socket| {
+                tune(&socket)?;
+                socket.connect_timeout(&address.into(), CONNECT_TIMEOUT).map(|()| socket)
+            };
+            match Socket::new(Domain::for_address(address), Type::STREAM, None).and_then(connect) {
+                Ok(socket) => {
                     self.resolved = Some(address);
-                    return stream.set_nodelay(true).map(|()| stream.into());
+                    return Ok(socket);
                 }
                 Err(error) => failure = error,
             }
@@ -112,14 +133,14 @@ impl Server {
         request: &[u8],
         is_whole: impl Fn(&[u8]) -> bool,
     ) -> Result<Vec<u8>, Failure> {
-        let mut connection = self.connect()?;
+        let mut connection = self.connect_to_ask()?;
         let sent = connection.write_all(request);
         connection.reply(sent, is_whole)
     }
 
     /// The same, but closes the sending side, and reads until the server closes.
     pub fn exchange_closing(&mut self, request: &[u8]) -> Result<Vec<u8>, Failure> {
-        let mut connection = self.connect()?;
+        let mut connection = self.connect_to_ask()?;
         let sent = connection.write_all(request);
         // This fails only if the server has gone, which the reply shows.
         let _ = connection.socket.shutdown(Shutdown::Write);

@@ -16,16 +16,21 @@ pub struct Headers<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field<'a> {
-    pub name: &'a str,
+    name: &'a [u8],
     /// Still folded and encoded, without the space around it.
     pub value: &'a [u8],
     /// The whole field in the message, with its last line end.
     pub range: Range<usize>,
 }
 
-impl Field<'_> {
+impl<'a> Field<'a> {
+    pub fn name(&self) -> &'a str {
+        str::from_utf8(self.name).expect("a field's name is ASCII")
+    }
+
+    #[inline]
     pub fn is(&self, name: &str) -> bool {
-        self.name.eq_ignore_ascii_case(name)
+        self.name.eq_ignore_ascii_case(name.as_bytes())
     }
 
     /// The value on one line, with each run of white space as one space.
@@ -34,14 +39,13 @@ impl Field<'_> {
     }
 
     /// Whether the name is one of these. A final `*` stands for any ending.
+    #[inline(always)]
     pub(crate) fn is_among(&self, names: &[&str]) -> bool {
-        let initial = |name: &str| name.as_bytes()[0].to_ascii_lowercase();
-        let own = initial(self.name);
-        names.iter().filter(|name| initial(name) == own).any(|name| match name.strip_suffix('*') {
-            Some(start) => {
+        names.iter().any(|name| match name.as_bytes() {
+            [start @ .., b'*'] => {
                 self.name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start))
             }
-            None => self.is(name),
+            _ => self.is(name),
         })
     }
 }
@@ -83,9 +87,8 @@ impl<'a> Iterator for Headers<'a> {
 
 /// Whether the text opens with what could be the header block of a message.
 pub(crate) fn starts_like_mail(text: &[u8]) -> bool {
-    let is_plain = |name: &str| {
-        name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-    };
+    let is_plain =
+        |name: &[u8]| name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte));
     let text = text.strip_prefix(b">").filter(|rest| rest.starts_with(b"From ")).unwrap_or(text);
     field_name(&text[envelope_length(text)..]).is_some_and(|(name, _)| is_plain(name))
         && headers(text).any(|field| field.is_among(MAIL_HEADERS))
@@ -96,13 +99,13 @@ pub(crate) const MAIL_HEADERS: &[&str] =
     &["From", "To", "Subject", "Received", "Message-ID", "Return-Path", "Delivered-To"];
 
 /// The name of the field that opens this line, and where its value starts.
-pub(crate) fn field_name(line: &[u8]) -> Option<(&str, usize)> {
+pub(crate) fn field_name(line: &[u8]) -> Option<(&[u8], usize)> {
     let length = line.iter().position(|&byte| byte == b':' || !byte.is_ascii_graphic())?;
     let spaces = line[length..].iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
     if length == 0 || line.get(length + spaces) != Some(&b':') {
         return None;
     }
-    Some((str::from_utf8(&line[..length]).ok()?, length + spaces + 1))
+    Some((&line[..length], length + spaces + 1))
 }
 
 /// Up to and including the first line feed.
@@ -132,7 +135,7 @@ mod tests {
     fn fields_come_in_order_with_their_bytes() {
         let message = b"From a@b Mon Jan 1\nA: 1\r\nno field\nB : 2\n\t3\nA:\n\nC: body\n";
         let fields: Vec<_> = headers(message)
-            .map(|field| (field.name, field.unfolded(), &message[field.range]))
+            .map(|field| (field.name(), field.unfolded(), &message[field.range]))
             .collect();
         assert_eq!(
             fields,

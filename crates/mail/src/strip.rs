@@ -104,11 +104,11 @@ fn strip<'a>(message: &'a [u8], others: &[&str]) -> (Cow<'a, [u8]>, Vec<String>)
             || field.is_among(FOLDER_HEADERS)
             || field.is_among(others)
             // MailScanner puts the site's own name first.
-            || field.name.starts_with("X-") && field.name.contains("-MailScanner")
+            || field.name().starts_with("X-") && field.name().contains("-MailScanner")
         {
             kept.extend_from_slice(&message[copied..field.range.start]);
             copied = field.range.end;
-            names.push(field.name.to_owned());
+            names.push(field.name().to_owned());
         } else if field.is("Subject") && tag_length(field.value) > 0 {
             let end = field.range.start + message[field.range].trim_ascii_end().len();
             let start = end - field.value.len();

@@ -111,9 +111,9 @@ fn push_words(line: &str, drop_names: bool, words: &mut Vec<u64>) {
         }
         *run = 0;
     };
-    for token in line.split([' ', '\t', '\u{a0}']) {
+    for token in line.split('\u{a0}').flat_map(str::split_ascii_whitespace) {
         // Most tokens are plain words.
-        if !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        if token.bytes().all(|byte| byte.is_ascii_lowercase()) {
             end_run(words, &mut capitalised);
             words.push(hash(token.bytes()));
             continue;

@@ -286,7 +286,7 @@ fn mark(piece: &[u8]) -> Option<Skip> {
     headers(piece).take_while(|field| !field.is("Received")).find_map(|field| {
         let has =
             |flag| u32::from_str_radix(&field.unfolded(), 16).is_ok_and(|flags| flags & flag != 0);
-        match field.name {
+        match field.name() {
             "X-Mozilla-Status" if has(EXPUNGED) => Some(Skip::Deleted),
             "X-Mozilla-Status2" if has(DELETED_ON_SERVER) => Some(Skip::Deleted),
             "X-IMAP" if memmem::find(piece, b"FOLDER INTERNAL DATA").is_some() => {

@@ -25,7 +25,7 @@ impl Importer<'_> {
         for (message, stored) in stored {
             let mail = pack.read(stored)?;
             let fields: Vec<_> =
-                headers(&mail).map(|field| (field.name, field.unfolded())).collect();
+                headers(&mail).map(|field| (field.name(), field.unfolded())).collect();
             let stamp = match stamper.read(&fields, trust) {
                 Ok(stamp) => stamp,
                 Err(unread) => {

@@ -46,9 +46,9 @@ pub fn prepare<'a>(
         changes.extend(more);
     }
     let origin = filter.takes_origin().then(|| {
-        let fields = headers(stored).filter(|field| tells_origin(field.name));
+        let fields = headers(stored).filter(|field| tells_origin(field.name()));
         origin(
-            &fields.map(|field| (field.name, field.unfolded())).collect::<Vec<_>>(),
+            &fields.map(|field| (field.name(), field.unfolded())).collect::<Vec<_>>(),
             &product.own_hosts,
         )
     });

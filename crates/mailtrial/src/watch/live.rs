@@ -176,7 +176,7 @@ impl<'a> Reading<'a> {
         let owner = owner(url);
         let inspection = inspect(&sighting.headers).unwrap_or_default();
         let fields: Vec<_> =
-            headers(&sighting.headers).map(|field| (field.name, field.unfolded())).collect();
+            headers(&sighting.headers).map(|field| (field.name(), field.unfolded())).collect();
         if inspection.is_simulation || is_internal(&fields, &owner) {
             return Ok(());
         }

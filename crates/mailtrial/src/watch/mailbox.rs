@@ -237,8 +237,8 @@ fn is_of_this_run(copy: &SentCopy, sighting: &Sighting) -> bool {
 pub fn stamps(message: &[u8]) -> Vec<(&'static str, Stamp)> {
     let is_read = |name: &str| name.starts_with(['X', 'x']);
     let fields: Vec<_> = headers(message)
-        .filter(|field| is_read(field.name))
-        .map(|field| (field.name, field.unfolded()))
+        .filter(|field| is_read(field.name()))
+        .map(|field| (field.name(), field.unfolded()))
         .collect();
     let trust = Trust { is_appended: true, ..Trust::default() };
     STAMPERS

@@ -49,13 +49,13 @@ def on_a_trial(bench: Bench, size: int) -> None:
         f"`import`, {size:,} messages with scores from 3 products",
         trial("import", *tables, "--labels", labels),
     )
-    show("`status`, first after a change", trial("status"))
     for line in THAT_READ:
         bench.compare(f"`{line}`", partial(trial, *line.split()))
     bench.compare("`report --html`", lambda: trial("report", "--html", bench.folder / "page.html"))
     message = json.loads(trial("--json", "list", "--limit", "1").output)["messages"][0]["id"]
     bench.compare("`show`", lambda: trial("show", message))
     show("`relabel`", trial("relabel", message, "--label", "attack", "--reason", "a test"))
+    show("`status`, first after that", trial("status"))
     show("`lock`", trial("lock"))
     plan, bundle = trial.folder / "trial.toml", bench.folder / "bundle"
     plan.write_text(plan.read_text().replace('window = "48h"', 'window = "24h"'))

@@ -42,7 +42,7 @@ impl Default for Compressor {
 impl Compressor {
     pub fn pack(&mut self, message: &[u8]) -> Packed {
         // Below level 1 zstd builds no Huffman table, which is much of the work for a short message.
-        let level = if message.len() < 64 * 1024 { -1 } else { 1 };
+        let level = if message.len() < 64 * 1024 { -3 } else { 1 };
         self.0
             .set_parameter(zstd::zstd_safe::CParameter::CompressionLevel(level))
             .expect("the level is valid");

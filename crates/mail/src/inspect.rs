@@ -11,7 +11,7 @@ use crate::{
 
 /// How much of a text part is read. Marketing HTML can open with many kilobytes of style.
 const PLAIN_BYTES: usize = 4 * 1024;
-const HTML_BYTES: [usize; 2] = [6 * 1024, 64 * 1024];
+const HTML_BYTES: [usize; 2] = [12 * 1024, 64 * 1024];
 /// Text that fills a sketch, so that no more HTML need be read.
 const ENOUGH_BYTES: usize = 1000;
 /// A plain part that is shorter than this may only stand in for the HTML.

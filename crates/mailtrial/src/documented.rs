@@ -75,7 +75,8 @@ fn every_link_in_the_manual_leads_somewhere() {
         Some(title.to_lowercase().replace(|sign: char| !sign.is_alphanumeric() && sign != '-', ""))
     };
     for (path, page) in pages() {
-        for link in page.split("](").skip(1).filter_map(|rest| rest.split(')').next()) {
+        let links = page.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.starts_with("https://")) {
             let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
             let has_anchor =

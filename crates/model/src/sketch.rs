@@ -112,6 +112,9 @@ fn push_words(line: &str, drop_names: bool, words: &mut Vec<u64>) {
         *run = 0;
     };
     for token in line.split('\u{a0}').flat_map(str::split_ascii_whitespace) {
+        if drop_names && words.len() - capitalised >= TEXT_WORDS {
+            break;
+        }
         // Most tokens are plain words.
         if token.bytes().all(|byte| byte.is_ascii_lowercase()) {
             end_run(words, &mut capitalised);
